@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public data sets, named by DEMUR_DATA or lying beside the checkout."""
+    folder = Path(os.environ.get("DEMUR_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not (folder / "tcga").is_dir():
+        pytest.skip("the public data sets are absent: set DEMUR_DATA")
+    return folder
