@@ -1,0 +1,50 @@
+"""The demo corpus: synthetic pathology reports with planted causes of error."""
+
+import random
+from collections.abc import Iterator
+
+import pandas as pd
+
+from demur.corpus.synthetic.cases import draw_cases
+from demur.corpus.synthetic.writer import Writer
+from demur.errors import InputError
+
+BATCH = 4096
+COLUMNS = [
+    "id",
+    "patient_id",
+    "text",
+    "site",
+    "subsite",
+    "histology",
+    "laterality",
+    "behavior",
+    "planted_cause",
+]
+
+
+def generate(n: int, seed: int = 0) -> Iterator[pd.DataFrame]:
+    """Yield `n` reports in batches. A smaller `n` gives the first rows of a larger one."""
+    if n < 1:
+        raise InputError(f"The number of reports must be at least 1, not {n}.")
+    # Two streams, so that rewording a phrase leaves the labels as they were.
+    cases = draw_cases(random.Random(f"cases {seed}"))
+    writer = Writer(random.Random(f"words {seed}"))
+    for start in range(0, n, BATCH):
+        numbers = range(start, min(start + BATCH, n))
+        # Ids carry the seed, so that corpora of different seeds share no report or patient.
+        rows = [
+            (
+                f"SYN{seed}-R{number + 1:07d}",
+                f"SYN{seed}-P{tumour.patient:07d}",
+                writer.write(tumour, story),
+                tumour.site.code,
+                tumour.subsite,
+                tumour.histology,
+                tumour.laterality,
+                tumour.behavior,
+                story.cause,
+            )
+            for number, (tumour, story) in zip(numbers, cases, strict=False)
+        ]
+        yield pd.DataFrame(rows, columns=COLUMNS, index=numbers, dtype="string")
