@@ -15,6 +15,7 @@ PHRASES = read_toml("phrases.toml")
 RESECTED = 0.7
 SUBSITE_UNSTATED = 0.15
 SIDE_UNSTATED = 0.02
+INVASION_MISSED = 0.04  # the sample holds only the in situ part of an invasive tumour
 SIDE_WORDS = {"one side": "unilateral", "unknown": "", "not paired": ""}
 UNNAMED = {
     "0": "[benign neoplasm|benign tumor]",
@@ -61,6 +62,8 @@ class Writer:
 
     def write(self, tumour: Tumour, story: Story) -> str:
         system = SYSTEMS[tumour.site.system]
+        if story.named in system.in_situ and self.rng.random() < INVASION_MISSED:
+            tumour = tumour._replace(behavior="2")
         resection = system.resection if self.rng.random() < RESECTED else None
         detail = self.rng.uniform(0.65, 1.15)
         slots = self._slots(tumour, story, self._say(resection or system.biopsy))
