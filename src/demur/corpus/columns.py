@@ -1,0 +1,92 @@
+"""Where each column of the result comes from: a column of the file, or a part of its codes."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from demur.corpus.codes import MORPHOLOGY, TOPOGRAPHY, behavior_of
+from demur.corpus.ledger import Ledger
+from demur.corpus.table import Table
+
+_SYNONYMS = {"behavior": ("behaviour", "behaviorCodeIcdO3")}
+_TOPOGRAPHIES = ("topography", "topography_code", "primarySite")
+_MORPHOLOGIES = ("morphology", "morphology_code", "histologicTypeIcdO3")
+_WHOLES = {
+    "site": (TOPOGRAPHY, _TOPOGRAPHIES),
+    "subsite": (TOPOGRAPHY, _TOPOGRAPHIES),
+    "histology": (MORPHOLOGY, _MORPHOLOGIES),
+    "behavior": (MORPHOLOGY, _MORPHOLOGIES),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the file, trimmed, with null for blank."""
+
+    source: str
+
+    def take(self, batch: pa.Table, ledger: Ledger) -> pa.ChunkedArray:
+        cells = pc.utf8_trim_whitespace(batch[self.source])
+        return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+@dataclass(frozen=True)
+class _Part(Column):
+    field: str
+    form: re.Pattern[str]
+    part: Callable[[re.Match[str]], str | None]
+
+    def take(self, batch: pa.Table, ledger: Ledger) -> pa.ChunkedArray:
+        cells = super().take(batch, ledger)
+        distinct = cells.drop_null().unique()
+        codes = [self.form.fullmatch(value) for value in distinct.to_pylist()]
+        positions = pc.index_in(cells, distinct)
+        is_stray = pc.take(pa.array([not code for code in codes], pa.bool_()), positions)
+        if strays := pc.sum(is_stray).as_py():
+            ledger.notes[f"values of {self.source} that are no {self.field} code"] += strays
+        parts = [self.part(code) if code else None for code in codes]
+        return pc.take(pa.array(parts, pa.large_string()), positions)
+
+
+def locate(table: Table, name: str) -> Column | None:
+    """The column of this name, or the registry field as a part of topography or morphology."""
+    if source := _first(table, (name, *_SYNONYMS.get(name, ()))):
+        return Column(source)
+    if name not in _WHOLES:
+        return None
+    form, wholes = _WHOLES[name]
+    source = _first(table, wholes)
+    if source is None:
+        return None
+    values = _sample(table, source)
+    codes = [code for code in map(form.fullmatch, values) if code]
+    dotted = form is MORPHOLOGY and any(c["mark"] == "." and behavior_of(c) for c in codes)
+    part = partial(_part, name, dotted)
+    if 2 * len(codes) < len(values) or (codes and not any(map(part, codes))):
+        return None
+    return _Part(source, name, form, part)
+
+
+def _part(field: str, dotted: bool, code: re.Match[str]) -> str | None:
+    if field == "site":
+        return f"C{code['site']}"
+    if field == "subsite":
+        return code["code"].upper() if code["part"] else None
+    return code["histology"] if field == "histology" else behavior_of(code, dotted)
+
+
+def _first(table: Table, names: Sequence[str]) -> str | None:
+    return next(filter(None, map(table.find, names)), None)
+
+
+def _sample(table: Table, source: str) -> list[str]:
+    """The values of the first batch that has any."""
+    ledger = Ledger(table.path, lenient=True)
+    for batch in table.read([source], ledger):
+        if values := Column(source).take(batch, ledger).drop_null().to_pylist():
+            return values
+    return []

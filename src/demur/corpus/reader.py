@@ -1,0 +1,150 @@
+"""The one reader through which every command gets its reports."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from demur.corpus import limits
+from demur.corpus.codes import FIELDS
+from demur.corpus.columns import Column, locate
+from demur.corpus.formats import open_table
+from demur.corpus.labels import Join
+from demur.corpus.ledger import Ledger
+from demur.corpus.table import Table
+from demur.errors import InputError
+
+_OWN = ("id", "text", "group")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which columns of a file hold what. Names match whatever their case and spacing."""
+
+    text: str = "text"
+    id: str | None = None  # None: `id` if present, else the report's number from 1
+    group: str | None = None  # None: `patient_id` if present
+    tasks: tuple[str, ...] | None = None  # None: the registry fields present
+    keep: tuple[str, ...] = ()  # further columns, passed through
+    labels: Path | None = None  # a second file, whose labels come before those of the first
+    key: str | None = None  # the column that both files have; None: the id column
+
+
+class Reader:
+    """Streams a file as frames of strings: `id`, `text`, `group`, the tasks and the kept columns.
+
+    A row that can't be read raises InputError; if `lenient`, it goes into the ledger instead,
+    and a file need not have any registry field.
+    With `optional_tasks`, tasks that the file lacks are left out, so long as one is present.
+    """
+
+    def __init__(
+        self,
+        path: Path | str,
+        layout: Layout = Layout(),
+        *,
+        optional_tasks: bool = False,
+        lenient: bool = False,
+    ) -> None:
+        self.path, self.layout = Path(path), layout
+        self.ledger = Ledger(self.path, lenient)
+        asked = FIELDS if layout.tasks is None else tuple(dict.fromkeys(layout.tasks))
+        for name in (*asked, *layout.keep):
+            if name in _OWN or not name.strip():
+                raise InputError(f"A task or kept column can't be called '{name}': rename it.")
+        if layout.key and not layout.labels:
+            raise InputError("A key joins a labels file to the reports, but none was given.")
+
+        id_name, group = layout.id or "id", layout.group or "patient_id"
+        key, expected = layout.key or id_name, (id_name, group, *asked, *layout.keep)
+        self._table = table = open_table(self.path, (layout.text, *expected))
+        self._text = table.require(layout.text)
+        ids = table.require(layout.id) if layout.id else table.find(id_name)
+        self._columns = {"id": Column(ids)} if ids else {}
+        self._joined: dict[str, Column] = {}
+        self._labels = open_table(Path(layout.labels), (key, *expected)) if layout.labels else None
+        if self._labels:
+            self._keys = Column(table.require(key)), Column(self._labels.require(key))
+
+        if not self._add("group", group) and layout.group:
+            raise self._lacking(f"no column '{group}'")
+        for name in layout.keep:
+            if not self._add(name, name):
+                raise self._lacking(f"no column '{name}'")
+        self.tasks: tuple[str, ...] = tuple(task for task in asked if self._add(task, task))
+        absent = [task for task in asked if task not in self.tasks]
+        if absent and layout.tasks is not None and not optional_tasks:
+            raise self._lacking(f"no column '{absent[0]}'")
+        if absent and not self.tasks and not (lenient and layout.tasks is None):
+            raise self._lacking(f"none of the tasks {', '.join(asked)}")
+        if any(self._columns.get(task) == Column(self._text) for task in self.tasks):
+            raise InputError(f"The column '{layout.text}' is the text, so it can't be a task.")
+        self._names = list(dict.fromkeys((*_OWN, *self.tasks, *layout.keep)))
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        self.ledger = ledger = Ledger(self.path, self.ledger.lenient)
+        sources = [self._text, *(column.source for column in self._columns.values())]
+        join = None
+        if self._labels and self._joined:
+            join = Join(self._labels, self._keys[1], self._joined, ledger)
+            sources.append(self._keys[0].source)
+        seen = 0
+        for batch in self._table.read(sources, ledger):
+            numbers = np.arange(seen + 1, seen + batch.num_rows + 1)
+            seen += batch.num_rows
+            batch, numbers = self._within_limit(batch, numbers, ledger)
+            frame = self._assemble(batch, numbers, join, ledger).to_pandas()
+            frame.index = pd.RangeIndex(ledger.read, ledger.read + len(frame))
+            ledger.read += len(frame)
+            yield frame
+        if not ledger.read and not ledger.refused:
+            raise InputError(f"{self.path} holds no reports.")
+        if ledger.unmatched_reports == ledger.read and not ledger.lenient:
+            raise InputError(
+                f"No report's '{self._keys[0].source}' is found in {self.layout.labels}: "
+                "check the key, and that neither file has lost leading zeros."
+            )
+
+    def read(self) -> pd.DataFrame:
+        """The whole file in one frame."""
+        empty = pa.table(dict.fromkeys(self._names, pa.array([], pa.large_string())))
+        return pd.concat(list(self) or [empty.to_pandas()], ignore_index=True)
+
+    def _add(self, name: str, source: str) -> bool:
+        """Fill the result's column `name` from whichever files have `source`."""
+        if column := locate(self._table, source):
+            self._columns[name] = column
+        if self._labels and (column := locate(self._labels, source)):
+            self._joined[name] = column
+        return name in self._columns or name in self._joined
+
+    def _lacking(self, what: str) -> InputError:
+        tables: list[Table] = [self._table, *filter(None, [self._labels])]
+        return InputError("; ".join(f"{t.path} has {what}; {t.listing()}" for t in tables) + ".")
+
+    def _within_limit(
+        self, batch: pa.Table, numbers: np.ndarray, ledger: Ledger
+    ) -> tuple[pa.Table, np.ndarray]:
+        fits = pc.binary_length(batch[self._text]).fill_null(0).to_numpy() <= limits.REPORT_BYTES
+        for number in numbers[~fits]:
+            reason = f"is over the limit of {limits.REPORT_BYTES // limits.MB} MB"
+            ledger.refuse(f"report {number}", reason)
+        return (batch, numbers) if fits.all() else (batch.filter(fits), numbers[fits])
+
+    def _assemble(
+        self, batch: pa.Table, numbers: np.ndarray, join: Join | None, ledger: Ledger
+    ) -> pa.Table:
+        cells = {name: column.take(batch, ledger) for name, column in self._columns.items()}
+        if join:
+            joined = join.look_up(self._keys[0].take(batch, ledger))
+            for name in joined.keys() & cells.keys() - set(self.tasks):
+                joined[name] = pc.coalesce(cells[name], joined[name])
+            cells |= joined
+        ids = cells["id"] if "id" in cells else pa.array(numbers).cast(pa.large_string())
+        cells["id"], cells["text"] = ids.fill_null(""), batch[self._text].fill_null("")
+        cells.setdefault("group", pa.nulls(batch.num_rows, pa.large_string()))
+        return pa.table({name: cells[name] for name in self._names})
