@@ -20,13 +20,15 @@ from demur.errors import InputError
 FIELDS = ("site", "subsite", "histology", "laterality", "behavior", "grade")
 
 _TITLE = r"(?:\s*[-\u2013:,(]\s*[^\d\s].*|\s+[^\W\d].*)?"  # as in "C50.4-Upper-outer quadrant"
-TOPOGRAPHY = re.compile(rf"(?P<code>C(?P<site>\d\d)(?:\.?(?P<part>\d))?)\.?{_TITLE}", re.I | re.S)
-MORPHOLOGY = re.compile(
+_TOPOGRAPHY = re.compile(rf"(?P<code>C(?P<site>\d\d)(?:\.?(?P<part>\d))?)\.?{_TITLE}", re.I | re.S)
+_MORPHOLOGY = re.compile(
     rf"(?:M[- ]?)?(?P<histology>[89]\d{{3}})(?:(?P<mark> ?/ ?|\.?)(?P<behavior>[012369]))?"
     rf"(?:\.0+)?{_TITLE}",
     re.I | re.S,
 )
 _DIGIT = re.compile(rf"/?(\d)(?:\.0+)?{_TITLE}", re.S)
+_THOUSANDS = re.compile(r"[89]\d?[,.'\s]\d{3}")
+_EXPONENT = re.compile(r"[89]\.\d+[eE]\+?0*[34]")
 _FLOAT = re.compile(r"(\d+)\.0+")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!)")
 
@@ -55,13 +57,27 @@ _DIGIT_WORDS = {
 }
 
 
+def topography(label: str) -> re.Match[str] | None:
+    """The groups `code` as typed, `site` (two digits) and `part` (the third, if any)."""
+    return _TOPOGRAPHY.fullmatch(label)
+
+
+def morphology(label: str) -> re.Match[str] | None:
+    """The groups `histology`, `mark` and `behavior`, even if formatted as a quantity."""
+    if _THOUSANDS.fullmatch(label):
+        label = re.sub(r"\D", "", label)
+    elif _EXPONENT.fullmatch(label):
+        label = f"{float(label):g}"
+    return _MORPHOLOGY.fullmatch(label)
+
+
 def code_key(task: str, label: str) -> str:
     """A label's canonical form: `C341`, `8140`, `2` for left; for other words, their lower case."""
     kind = _kind(task)
     label = " ".join(unicodedata.normalize("NFKC", label).split())
-    if kind in ("subsite", "topography") and (code := TOPOGRAPHY.fullmatch(label)):
+    if kind in ("subsite", "topography") and (code := topography(label)):
         return f"C{code['site']}{code['part'] or ''}"
-    if kind in ("histology", "morphology") and (code := MORPHOLOGY.fullmatch(label)):
+    if kind in ("histology", "morphology") and (code := morphology(label)):
         behavior = behavior_of(code) if kind == "morphology" else None
         return f"{code['histology']}/{behavior}" if behavior else code["histology"]
     if kind in _DIGIT_WORDS:
@@ -70,10 +86,10 @@ def code_key(task: str, label: str) -> str:
     return label.casefold()
 
 
-def behavior_of(morphology: re.Match[str], dotted: bool = False) -> str | None:
+def behavior_of(code: re.Match[str], dotted: bool = False) -> str | None:
     """The digit after the histology. `8140.0` is a float, unless its column also has `8140.3`."""
-    is_float = morphology["mark"] == "." and morphology["behavior"] == "0" and not dotted
-    return None if is_float else morphology["behavior"]
+    is_float = code["mark"] == "." and code["behavior"] == "0" and not dotted
+    return None if is_float else code["behavior"]
 
 
 def unify(labels: pd.Series, task: str, known: Sequence[str] = ()) -> pd.Series:
@@ -118,9 +134,9 @@ def spellings(
 def mention(task: str, label: str) -> str:
     """A regular expression for a label as a text would give it away."""
     kind, key = _kind(task), code_key(task, label)
-    if kind in ("subsite", "topography") and TOPOGRAPHY.fullmatch(key):
+    if kind in ("subsite", "topography") and topography(key):
         return rf"\b{key[:3]}\.?{key[3:]}\b" if key[3:] else rf"\b{key}\d?\b"
-    if kind in ("histology", "morphology") and MORPHOLOGY.fullmatch(key):
+    if kind in ("histology", "morphology") and morphology(key):
         return rf"\bM?{key[:4]}\d?\b"
     literal = "".join(rf"\x{{{ord(character):x}}}" for character in label)
     return rf"(^|\W){literal}(\W|$)"
@@ -140,7 +156,9 @@ def _keys(labels: Iterable[str], task: str) -> dict[str, str]:
 def _is_missing(task: str, label: str) -> bool:
     if not label or _SPREADSHEET_ERROR.fullmatch(label):
         return True
-    code = TOPOGRAPHY.fullmatch(label)
+    if label.casefold() in ("nan", "null"):  # an exporter's blank, though elsewhere a word
+        return _kind(task) is not None
+    code = topography(label)
     return code is not None and code["part"] is None and _kind(task) == "subsite"
 
 

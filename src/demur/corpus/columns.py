@@ -8,7 +8,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from demur.corpus.codes import MORPHOLOGY, TOPOGRAPHY, behavior_of
+from demur.corpus.codes import behavior_of, morphology, topography
 from demur.corpus.ledger import Ledger
 from demur.corpus.table import Table
 
@@ -16,10 +16,10 @@ _SYNONYMS = {"behavior": ("behaviour", "behaviorCodeIcdO3")}
 _TOPOGRAPHIES = ("topography", "topography_code", "primarySite")
 _MORPHOLOGIES = ("morphology", "morphology_code", "histologicTypeIcdO3")
 _WHOLES = {
-    "site": (TOPOGRAPHY, _TOPOGRAPHIES),
-    "subsite": (TOPOGRAPHY, _TOPOGRAPHIES),
-    "histology": (MORPHOLOGY, _MORPHOLOGIES),
-    "behavior": (MORPHOLOGY, _MORPHOLOGIES),
+    "site": (topography, _TOPOGRAPHIES),
+    "subsite": (topography, _TOPOGRAPHIES),
+    "histology": (morphology, _MORPHOLOGIES),
+    "behavior": (morphology, _MORPHOLOGIES),
 }
 
 
@@ -37,13 +37,13 @@ class Column:
 @dataclass(frozen=True)
 class _Part(Column):
     field: str
-    form: re.Pattern[str]
+    form: Callable[[str], re.Match[str] | None]
     part: Callable[[re.Match[str]], str | None]
 
     def take(self, batch: pa.Table, ledger: Ledger) -> pa.ChunkedArray:
         cells = super().take(batch, ledger)
         distinct = cells.drop_null().unique()
-        codes = [self.form.fullmatch(value) for value in distinct.to_pylist()]
+        codes = [self.form(value) for value in distinct.to_pylist()]
         positions = pc.index_in(cells, distinct)
         is_stray = pc.take(pa.array([not code for code in codes], pa.bool_()), positions)
         if strays := pc.sum(is_stray).as_py():
@@ -63,8 +63,8 @@ def locate(table: Table, name: str) -> Column | None:
     if source is None:
         return None
     values = _sample(table, source)
-    codes = [code for code in map(form.fullmatch, values) if code]
-    dotted = form is MORPHOLOGY and any(c["mark"] == "." and behavior_of(c) for c in codes)
+    codes = [code for code in map(form, values) if code]
+    dotted = form is morphology and any(c["mark"] == "." and behavior_of(c) for c in codes)
     part = partial(_part, name, dotted)
     if 2 * len(codes) < len(values) or (codes and not any(map(part, codes))):
         return None

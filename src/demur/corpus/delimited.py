@@ -140,7 +140,9 @@ class _Delimited:
             elif width > 1 and cells == self.header:
                 ledger.notes["repeats of the header skipped"] += 1
             elif len(cells) != width:
-                reason = f"has {len(cells)} cells where the header has {width}"
+                reason = (
+                    f"has {len(cells)} cell{'s' * (len(cells) > 1)} where the header has {width}"
+                )
                 ledger.refuse(_place(first, line + rows.line_num), reason)
             else:
                 yield [cells[at] for at in wanted]

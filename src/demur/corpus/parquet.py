@@ -26,6 +26,7 @@ def open_parquet(path: Path) -> Table:
             # Unbuffered, a row group is read whole, and one group may be the whole file.
             parquet = ParquetFile(file, buffer_size=BLOCK, pre_buffer=False)
             for batch in parquet.iter_batches(_ROWS, columns=names, use_threads=False):
+                batch.validate(full=True)  # or bad UTF-8 fails later, in a message that quotes it
                 yield pa.table({name: _strings(batch[name]) for name in names})
 
     return Table(path, schema.names, read)

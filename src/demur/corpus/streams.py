@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import math
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,8 @@ from demur.errors import InputError
 
 BLOCK = 1 << 22
 _GZIP = b"\x1f\x8b"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_NARROW = ["utf_8", "utf_16", "cp1252"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 def raw_blocks(path: Path) -> Iterator[bytes]:
@@ -75,7 +77,11 @@ def _encoding(block: bytes) -> str:
     end = len(block)
     while len(block) == BLOCK and not block[end - 4 : end].isascii():
         end -= 4  # a full block may have been cut inside a character
-    match = from_bytes(block[:end], cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
+    candidates = _WIDE if b"\0" in block[:4] else _NARROW
+    matches = from_bytes(
+        block[:end], cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False
+    )
+    if not matches:
         raise UnicodeError
-    return match.encoding
+    # However odd its characters, text is hardly ever valid UTF-8 by chance.
+    return min(matches, key=lambda match: match.encoding != "utf_8").encoding

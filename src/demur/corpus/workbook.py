@@ -69,16 +69,17 @@ def open_workbook(path: Path, expected: Sequence[str]) -> Table:
 
 def _sheets(path: Path) -> list[CalamineSheet]:
     with seekable(path) as file:
-        if zipfile.is_zipfile(file):
-            _check_size(file, path)
-        file.seek(0)
         try:
+            if zipfile.is_zipfile(file):
+                _check_size(file, path)
+            file.seek(0)
             book = CalamineWorkbook.from_filelike(file)
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            return [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
+            return [sheet for sheet in sheets if sheet.height]
         except PasswordError:
             raise InputError(f"{path} is protected by a password: save it without one.") from None
-        except CalamineError:
+        except (CalamineError, RuntimeError):  # zipfile's word for a method it lacks
             raise InputError(
                 f"{path} is a damaged workbook, or an archive or document of another kind."
             ) from None

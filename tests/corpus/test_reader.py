@@ -1,0 +1,112 @@
+"""Which columns are read, and the join to a labels file."""
+
+import pytest
+
+from demur.corpus.reader import Layout, Reader
+from demur.errors import InputError
+
+
+@pytest.fixture
+def reader(tmp_path):
+    def make(reports, labels=None, *, optional_tasks=False, lenient=False, **layout):
+        (tmp_path / "reports.csv").write_text(reports)
+        if labels:
+            layout["labels"] = tmp_path / "labels.csv"
+            layout["labels"].write_text(labels)
+        path = tmp_path / "reports.csv"
+        return Reader(path, Layout(**layout), optional_tasks=optional_tasks, lenient=lenient)
+
+    return make
+
+
+def columns(reader):
+    return reader.read().fillna("-").to_dict("list")
+
+
+def test_columns_come_out_under_the_names_asked_for(reader):
+    layout = {"text": "body", "id": "no", "group": "who", "tasks": ("queue",), "keep": ("lab",)}
+    assert columns(reader("No,Body,Who,QUEUE,Lab\n01,hello,A, None ,x\n", **layout)) == {
+        "id": ["01"],
+        "text": ["hello"],
+        "group": ["A"],
+        "queue": ["None"],
+        "lab": ["x"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("layout", "message"),
+    [
+        ({}, "none of the tasks site, .*; its columns are text, queue"),
+        ({"id": "id", "tasks": ()}, "no column 'id'"),
+        ({"group": "who", "tasks": ()}, "no column 'who'"),
+        ({"keep": ("lab",), "tasks": ()}, "no column 'lab'"),
+        ({"tasks": ("queue", "site")}, "no column 'site'"),
+        ({"tasks": ("site",), "optional_tasks": True}, "none of the tasks site"),
+        ({"tasks": ("group",)}, "can't be called 'group'"),
+        ({"tasks": ("Text",)}, "is the text"),
+        ({"key": "queue"}, "none was given"),
+    ],
+)
+def test_a_wrong_layout_is_refused_at_once(reader, layout, message):
+    with pytest.raises(InputError, match=message):
+        reader("text,queue\nhello,billing\n", **layout)
+
+
+def test_tasks_may_be_optional(reader):
+    assert reader("text,a\nx,y\n", tasks=("a", "b"), optional_tasks=True).tasks == ("a",)
+    assert reader("text,a\nx,y\n", lenient=True).tasks == ()
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"absent\.csv does not exist"):
+        Reader(tmp_path / "absent.csv")
+
+
+def test_topography_and_morphology_yield_four_fields(reader):
+    made = reader(
+        "text,Topography,Morphology\n"
+        "a,c34.1,M-81403\n"
+        "b,C50.4-Upper-outer quadrant,8500/2: Intraductal\n"
+        "c,C34,8140\n"
+        "d,unsure,\n"
+    )
+    found = columns(made)
+    assert found["site"] == ["C34", "C50", "C34", "-"]
+    assert found["subsite"] == ["C34.1", "C50.4", "-", "-"]
+    assert found["histology"] == ["8140", "8500", "8140", "-"]
+    assert found["behavior"] == ["3", "2", "-", "-"]
+    assert set(made.ledger.notes.values()) == {1}
+
+
+def test_a_final_point_zero_is_a_behavior_only_beside_others(reader):
+    assert reader("text,morphology\na,8140.0\nb,8500.0\n").tasks == ("histology",)
+    assert columns(reader("text,morphology\na,8140.0\nb,8500.3\n"))["behavior"] == ["0", "3"]
+
+
+def test_a_column_of_words_yields_no_codes(reader):
+    assert reader("text,morphology,grade\na,round,1\nb,oval,2\n").tasks == ("grade",)
+
+
+def test_labels_join_on_the_id_and_every_leftover_is_counted(reader):
+    made = reader(
+        "id,text\n01,a\n02,b\n03,c\n01,d\n,e\n",
+        "Codes\nID;patient_id;subsite;grade\n"
+        "01;P1;C50.4;1\n02;P2;C34.1;2\n02;P2;c341;3\n9;P9;C61.9;1\n;P0;C61.9;1\n",
+    )
+    found = columns(made)
+    assert found["group"] == ["P1", "P2", "-", "P1", "-"]
+    assert found["subsite"] == ["C50.4", "C34.1", "-", "C50.4", "-"]
+    assert found["grade"] == ["1", "-", "-", "1", "-"]
+    ledger = made.ledger
+    assert (ledger.unmatched_reports, ledger.unmatched_labels, ledger.ambiguous) == (2, 2, 1)
+
+
+def test_labels_join_on_another_key_and_come_before_those_of_the_reports(reader):
+    made = reader("mrn,text,site\nA,a,old\nB,b,old\n", "mrn,topography\nA,C341\n", key="mrn")
+    assert columns(made)["site"] == ["C34", "-"]
+
+
+def test_a_key_that_never_matches_is_refused(reader):
+    with pytest.raises(InputError, match="leading zeros"):
+        reader("id,text\n007,a\n", "id,site\n7,C34\n").read()
