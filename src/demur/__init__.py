@@ -1,1 +1,20 @@
-"""demur."""
+"""Code text at a promised accuracy, abstain on the rest, and explain both."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from demur.errors import InputError
+
+if TYPE_CHECKING:
+    from demur.classifier import Classifier, load
+    from demur.evaluation import evaluate
+
+__all__ = ["Classifier", "InputError", "evaluate", "load"]
+_HOMES = {"Classifier": "classifier", "load": "classifier", "evaluate": "evaluation"}
+
+
+def __getattr__(name: str) -> Any:
+    # Importing torch takes over a second, which `demur --help` should not pay.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'demur' has no attribute '{name}'")
+    return getattr(import_module(f"demur.{_HOMES[name]}"), name)

@@ -48,3 +48,8 @@ def generate(n: int, seed: int = 0) -> Iterator[pd.DataFrame]:
             for number, (tumour, story) in zip(numbers, cases, strict=False)
         ]
         yield pd.DataFrame(rows, columns=COLUMNS, index=numbers, dtype="string")
+
+
+def is_synthetic(reports: pd.DataFrame) -> bool:
+    """Whether the reports came from here, so that what is made from them can say so."""
+    return "id" in reports and bool(reports["id"][:1].astype(str).str.match(r"SYN\d+-R\d+$").any())

@@ -11,7 +11,7 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public data sets, named by DEMUR_DATA or lying beside the checkout."""
-    folder = Path(os.environ.get("DEMUR_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    folder = Path(os.environ.get("DEMUR_DATA", Path(__file__).parents[1] / "shared" / "data"))
     if not (folder / "tcga").is_dir():
         pytest.skip("the public data sets are absent: set DEMUR_DATA")
     return folder

@@ -1,0 +1,60 @@
+"""The same tuning and bound, for another model's probabilities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import ArrayLike
+
+from demur.abstention.evidence import Evidence, Truth, cross_entropy
+from demur.abstention.policy import Policy
+from demur.abstention.search import Outcome
+from demur.abstention.tuning import PROMISE, tune
+from demur.corpus.splits import patients_of
+from demur.errors import InputError
+from demur.network.recipe import check_share
+
+
+@dataclass(frozen=True)
+class Abstainer:
+    policy: Policy
+    outcome: Outcome
+    classes: int
+
+    def answers(self, probabilities: ArrayLike) -> np.ndarray:
+        """The class number of each row, or -1 where it abstains."""
+        evidence = Evidence.from_logits([_logits(probabilities, self.classes)])
+        return np.where(self.policy.decide(evidence).reasons == 0, evidence.guesses, -1)[:, 0]
+
+
+def certify(
+    probabilities: ArrayLike,
+    labels: ArrayLike,
+    groups: Sequence | None = None,
+    accuracy: float = PROMISE,
+) -> Abstainer:
+    """Tune on (reports, classes) probabilities for reports that the model did not train on.
+
+    `labels` are column numbers; -1 is missing, and a number past the last column is always wrong.
+    """
+    check_share("accuracy", accuracy)
+    logits, numbers = [_logits(probabilities)], np.asarray(labels).reshape(-1, 1)
+    count, classes = logits[0].shape
+    if len(numbers) != count or not count or not pd.api.types.is_integer_dtype(numbers):
+        raise InputError("labels must hold one column number for each row of probabilities.")
+    truth = Truth(numbers, cross_entropy(logits, numbers), patients_of(groups, np.arange(count)))
+    policy, outcomes = tune(Evidence.from_logits(logits), truth, [classes], [accuracy])
+    return Abstainer(policy, outcomes[0], classes)
+
+
+def _logits(probabilities: ArrayLike, classes: int | None = None) -> torch.Tensor:
+    values = np.asarray(probabilities, np.float64)
+    if values.ndim != 2 or values.shape[1] != (classes or max(values.shape[1], 2)):
+        raise InputError(
+            f"probabilities must have a row a report and {classes or 'two or more'} columns."
+        )
+    if not (values >= 0).all() or not np.allclose(values.sum(1), 1, atol=0.01):
+        raise InputError("Each row of probabilities must be non-negative and sum to 1.")
+    return torch.tensor(np.log(values.clip(min=1e-12))).float()

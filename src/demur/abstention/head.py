@@ -1,0 +1,67 @@
+"""The held-out abstention head: it learns, from a frozen model's errors, what loss to expect."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.special import expit
+
+from demur.network.loss import abstention_loss
+
+FITTED_ALPHA = 0.01  # the least loss that the head can expect
+LOSS_CAP = 3.0  # or a few wrong labels would steer the fit
+RIDGE = 20.0
+
+
+@dataclass(frozen=True)
+class Head:
+    """A linear function from a prediction's cues to the logit of the abstention probability a.
+
+    The loss is least at `1 - a = alpha / h`, so one fit gives the expected loss h for every alpha.
+    """
+
+    weights: list[float]  # a cue, then the intercept
+    calibration: list[float]  # slope and intercept from that logit to the logit of being wrong
+
+    @classmethod
+    def fit(cls, cues: np.ndarray, losses: np.ndarray, wrong: np.ndarray) -> "Head":
+        h, errors = torch.tensor(losses.clip(max=LOSS_CAP)), torch.tensor(wrong).double()
+        weights = _fit_linear(
+            cues, lambda z: abstention_loss(h, z, FITTED_ALPHA) / FITTED_ALPHA, RIDGE
+        )
+        log_loss = torch.nn.BCEWithLogitsLoss(reduction="none")
+        odds = _linear(cues, weights)[:, None]
+        return cls(weights, _fit_linear(odds, lambda z: log_loss(z, errors), 1.0))
+
+    def judge(self, cues: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each prediction's expected loss, and its chance of being right."""
+        odds = _linear(cues, self.weights).clip(-30, 30)
+        return FITTED_ALPHA * (1 + np.exp(odds)), expit(-_linear(odds[:, None], self.calibration))
+
+
+def _linear(inputs: np.ndarray, weights: list[float]) -> np.ndarray:
+    return inputs @ np.array(weights[:-1]) + weights[-1]
+
+
+def _fit_linear(
+    inputs: np.ndarray, loss: Callable[[torch.Tensor], torch.Tensor], ridge: float
+) -> list[float]:
+    """Weights and intercept that minimise the summed loss, with a ridge on standardised inputs."""
+    if not len(inputs):
+        return [0.0] * (inputs.shape[1] + 1)
+    centre, scale = inputs.mean(0, np.float64), inputs.std(0, np.float64).clip(min=1e-3)
+    standard = torch.tensor((inputs - centre) / scale)
+    weights = torch.zeros(inputs.shape[1] + 1, dtype=torch.float64, requires_grad=True)
+    optimiser = torch.optim.LBFGS([weights], max_iter=100, line_search_fn="strong_wolfe")
+
+    def objective() -> torch.Tensor:
+        optimiser.zero_grad()
+        penalty = ridge * weights[:-1].square().sum() + 0.01 * weights[-1].square()
+        value = (loss(standard @ weights[:-1] + weights[-1]).sum() + penalty / 2) / len(inputs)
+        value.backward()
+        return value.detach()
+
+    optimiser.step(objective)
+    slopes = weights.detach().numpy()[:-1] / scale
+    return [*slopes.tolist(), float(weights[-1].item() - slopes @ centre)]

@@ -1,0 +1,66 @@
+"""The paper's rule for steering alpha while the network trains."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from demur.abstention.search import MARGIN, Outcome
+from demur.network.training import Progress
+
+FIRST_ALPHA = 1.0
+GAIN, LEAST_STEP, MOST_STEP = 10, 0.8, 1.25
+PATIENCE = 3  # times the planned epochs
+
+
+@dataclass(frozen=True)
+class Target:
+    """An accuracy, an abstention rate, or both. With both, each is a limit that must hold."""
+
+    accuracy: float | None
+    abstention: float | None
+
+    def miss(self, accuracy: float, abstention: float) -> float:
+        """Positive if the task should abstain less, negative if more, and zero if it is on target."""
+        surplus = 0.0 if self.accuracy is None else accuracy - self.accuracy
+        excess = 0.0 if self.abstention is None else abstention - self.abstention
+        if self.accuracy is not None and self.abstention is not None:
+            wrong = min(surplus + MARGIN, 0), max(excess - MARGIN, 0)
+            return max(wrong, key=abs)
+        if surplus > 0 and abstention == 0:
+            return 0.0
+        return surplus + excess if abs(surplus + excess) > MARGIN else 0.0
+
+
+def score(right: np.ndarray, declined: np.ndarray) -> tuple[float, float]:
+    """Accuracy on the retained, and the abstention rate. Retaining nothing makes no errors."""
+    kept = right[~declined]
+    return float(kept.mean()) if len(kept) else 1.0, float(declined.mean()) if len(right) else 0.0
+
+
+def steer(
+    progress: Progress,
+    scores: Sequence[tuple[float, float]],
+    targets: Sequence[Target],
+    planned: int,
+) -> None:
+    """`alpha *= clip(1 + 10 miss, 0.8, 1.25)`, until every task is on target at once.
+
+    Training stops at that epoch, so the weights that are kept are those that met the targets. It
+    does not stop early in the schedule, where a weak network meets them by abstaining on most.
+    """
+    assert progress.alphas is not None
+    misses = np.array([target.miss(*pair) for target, pair in zip(targets, scores, strict=True)])
+    epochs = len(progress.epochs)
+    progress.finished = (epochs >= planned and not misses.any()) or epochs >= PATIENCE * planned
+    if not progress.finished:
+        progress.alphas = (
+            progress.alphas * (1 + GAIN * misses).clip(LEAST_STEP, MOST_STEP)
+        ).tolist()
+
+
+def outcome(
+    target: Target, accuracy: float, abstention: float, alpha: float, promise: float
+) -> Outcome:
+    status = "not met" if target.miss(accuracy, abstention) else "met"
+    return Outcome(promise, status, alpha, 1 - abstention, accuracy)

@@ -1,0 +1,91 @@
+"""Whether a report is like those that taught a task.
+
+Confidence does not tell: a report from an organ never seen gets a confident, wrong site. But its
+signs (top logit, second opinion, likeness to a training report) fall short of what is usual for
+the class that it is given.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from demur.matrices import product
+from demur.neighbours import nearest
+
+REFERENCES = 3000
+DIRECTIONS = 127
+SPARED = 0.975  # of the right answers on held-out reports
+FAMILIAR = 0.75  # a report this close to the usual is never declined
+
+
+@dataclass(frozen=True)
+class References:
+    """Anonymous features of some training reports, centred and cut to their main directions."""
+
+    centre: Tensor  # (features,)
+    directions: Tensor  # (directions, features)
+    points: Tensor  # (references, directions) unit vectors
+    labelled: Tensor  # (references, tasks)
+
+    @classmethod
+    def fit(cls, features: Tensor, labelled: np.ndarray) -> "References":
+        centre = features.mean(0)
+        centred = features - centre
+        directions = torch.linalg.eigh(centred.T @ centred)[1].T[-DIRECTIONS:].contiguous()
+        points = normalize(centred @ directions.T)
+        return cls(centre, directions, points, torch.from_numpy(labelled).to(features.device))
+
+    def likeness(self, features: Tensor) -> Tensor:
+        """(reports, tasks): the cosine to the nearest reference that has a label for the task."""
+        queries = normalize(product(features - self.centre, self.directions))
+        subsets, of_task = self._subsets
+        distances = [
+            nearest(queries, points, 1)[0] if len(points) else queries[:, :1] * 0 + 2
+            for points in subsets
+        ]
+        return 1 - torch.cat(distances, dim=1)[:, of_task] / 2
+
+    @cached_property
+    def _subsets(self) -> tuple[list[Tensor], Tensor]:
+        masks, of_task = self.labelled.T.unique(dim=0, return_inverse=True)
+        return [self.points[mask] for mask in masks], of_task
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    usual: list[list[float]]  # (classes, signs) on held-out reports given each class
+    least: float
+
+    @classmethod
+    def fit(
+        cls, signs: np.ndarray, guesses: np.ndarray, right: np.ndarray, classes: int
+    ) -> "Familiarity":
+        if not signs.size or not right.any():
+            return cls([], 0.0)
+        sums = np.stack([np.bincount(guesses, sign, classes) for sign in signs.T], axis=1)
+        counts = np.bincount(guesses, minlength=classes)[:, None]
+        usual = ((sums + 2 * signs.mean(0)) / (counts + 2)).clip(min=0.05)
+        scores = (signs / usual[guesses]).mean(1)
+        return cls(usual.tolist(), min(FAMILIAR, float(np.quantile(scores[right], 1 - SPARED))))
+
+    def accepts(self, signs: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+        if not self.usual:
+            return np.ones(len(guesses), bool)
+        return (signs / self._usual[guesses]).mean(1) >= self.least
+
+    @cached_property
+    def _usual(self) -> np.ndarray:
+        return np.array(self.usual)
+
+
+def varied_rows(labels: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """At most `count` rows in a random order, drawn so that rare classes are among them."""
+    rarity = [
+        np.where(column >= 0, np.bincount(column + 1)[column + 1] ** -0.5, 0) for column in labels.T
+    ]
+    weights = np.max(rarity, axis=0) + 1e-9
+    return np.argsort(np.random.default_rng(seed).exponential(size=len(labels)) / weights)[:count]

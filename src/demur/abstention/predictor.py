@@ -1,0 +1,83 @@
+"""A trained network with its two witnesses, which together turn tokens into evidence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from demur.abstention.evidence import Evidence, cross_entropy, read_logits
+from demur.abstention.novelty import REFERENCES, References, varied_rows
+from demur.abstention.second_opinion import SecondOpinion
+from demur.network.mtcnn import Ensemble, Pass
+from demur.network.tokens import Sample, Tokens
+
+SECOND_OPINION_REPORTS = 8000  # its cost is cubic
+
+
+@dataclass(frozen=True)
+class Predictor:
+    network: Ensemble
+    classes: list[int]  # a task
+    second_opinion: SecondOpinion
+    references: References
+
+    @classmethod
+    def around(
+        cls, network: Ensemble, sample: Sample, labels: np.ndarray, classes: list[int], seed: int
+    ) -> "Predictor":
+        """Fit the witnesses on the network's own training reports, whose labels these are."""
+        rows = varied_rows(labels, SECOND_OPINION_REPORTS, seed)
+        tokens, labels = sample.take(rows), labels[rows]
+        opinion = SecondOpinion.fit(tokens, labels, classes, len(sample.vocabulary))
+        few = tokens.between(0, REFERENCES)
+        features = torch.cat([done.features for _, done in network.passes(few)])
+        return cls(network, classes, opinion, References.fit(features, labels[:REFERENCES] >= 0))
+
+    def outputs(self, task: int) -> slice:
+        """Where a task's classes stand among the network's outputs."""
+        start = sum(self.classes[:task]) + task * self._joint
+        return slice(start, start + self.classes[task])
+
+    def by_task(self, logits: Tensor) -> list[Tensor]:
+        return [logits[:, self.outputs(task)] for task in range(len(self.classes))]
+
+    def weigh(self, tokens: Tokens, done: Pass) -> Evidence:
+        logits = done.logits.cpu()
+        choices, probability, cues = (part.numpy() for part in read_logits(self.by_task(logits)))
+        firsts = np.cumsum([0, *self.classes[:-1]])
+        guessed = np.arange(len(tokens))[:, None], firsts + choices[..., 0]
+        opinion = self.second_opinion.scores(tokens).numpy()
+        support, opinion[guessed] = opinion[guessed], 0
+        rival = np.maximum.reduceat(opinion, firsts, axis=1)
+        likeness = self.references.likeness(done.features).cpu().numpy()
+        declined = np.zeros(probability.shape, bool)
+        if self._joint:
+            ends = np.cumsum(np.add(self.classes, 1))
+            declined = (
+                logits.numpy()[:, ends - 1]
+                > logits.numpy()[guessed[0], guessed[1] + np.arange(len(ends))]
+            )
+        return Evidence(
+            choices,
+            probability,
+            np.dstack([cues, support, rival]),
+            np.dstack([cues[..., 0], support, likeness]),
+            declined,
+            tokens.lengths == 0,
+        )
+
+    def examine(self, tokens: Tokens, labels: np.ndarray) -> tuple[Evidence, np.ndarray]:
+        """The evidence on labelled reports, and the loss of each prediction."""
+        evidence, losses = [], []
+        for batch, done in self.network.passes(tokens):
+            start = sum(map(len, losses))
+            evidence.append(self.weigh(batch, done))
+            losses.append(
+                cross_entropy(self.by_task(done.logits), labels[start : start + len(batch)])
+            )
+        return Evidence.join(evidence), np.concatenate(losses)
+
+    @property
+    def _joint(self) -> bool:
+        return len(self.network.head) > sum(self.classes)

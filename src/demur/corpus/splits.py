@@ -1,0 +1,69 @@
+"""Splits that keep a patient's reports, and identical texts, together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from demur.errors import InputError
+
+
+def patients_of(groups: Sequence | pd.Series | None, texts: np.ndarray) -> np.ndarray:
+    """Number the reports so that two share a number if a chain of groups and texts links them.
+
+    `texts` holds one value for each distinct text, such as a hash. A missing group links nothing.
+    """
+    by_text = pd.factorize(texts)[0]
+    if groups is None:
+        return by_text
+    names = pd.Series(groups).astype("string").str.strip().str.casefold()
+    by_group = pd.factorize(names.mask(names == ""))[0]
+    known, size = by_group >= 0, 2 * len(texts)
+    links = (np.ones(known.sum()), (by_text[known], len(texts) + by_group[known]))
+    parts = connected_components(coo_array(links, shape=(size, size)), directed=False)[1]
+    return pd.factorize(parts[by_text])[0]
+
+
+def deal(patients: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """Each report's fold. Patients are dealt out in a random order."""
+    distinct, index = np.unique(patients, return_inverse=True)
+    return (np.random.default_rng(seed).permutation(len(distinct)) % folds)[index]
+
+
+def hold_out(patients: np.ndarray, share: float, seed: int) -> np.ndarray:
+    """True for the reports of a random `share` of the patients, and of one at least."""
+    count = len(np.unique(patients))
+    return deal(patients, count, seed) < max(1, round(share * count))
+
+
+def hold_out_latest(patients: np.ndarray, dates: pd.Series, share: float) -> np.ndarray:
+    """True for the `share` of patients whose first report came last."""
+    first = pd.Series(read_dates(dates).to_numpy()).groupby(patients).transform("min")
+    if first.isna().any():
+        raise InputError(f"The patient of report {first.isna().argmax() + 1} has no date.")
+    cut = first.groupby(patients).first().quantile(1 - share, interpolation="lower")
+    if not (first > cut).any():
+        raise InputError("Too many reports share the last date for a split by date.")
+    return (first > cut).to_numpy()
+
+
+def read_dates(dates: pd.Series) -> pd.Series:
+    """Dates in any usual spelling. Whether the day or the month leads is decided by the column."""
+    text = dates.astype("string").str.strip().str.replace(r"^(\d{4})\.0$", r"\1", regex=True)
+    text = text.mask(text == "")
+    parts = text.str.extract(r"^(\d{1,2})[-/.](\d{1,2})[-/.]\d{2}").dropna().astype(int)
+    day_first, month_first = (parts > 12).any()
+    if day_first == month_first and (parts[0] != parts[1]).any():
+        raise InputError(
+            "The dates could have the day or the month first: write them as 2024-01-31."
+        )
+    unclear = text.index.isin(parts.index)
+    read = pd.concat(
+        pd.to_datetime(text[rows], format="mixed", dayfirst=first, errors="coerce", utc=True)
+        for rows, first in ((unclear, bool(day_first)), (~unclear, False))
+    ).reindex(text.index)
+    if (unread := read.isna() & text.notna()).any():
+        raise InputError(f"The date of report {unread.argmax() + 1} can't be read.")
+    return read.dt.tz_localize(None)

@@ -1,0 +1,114 @@
+"""Score a classifier on labelled reports, and audit its promise."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from demur.abstention.evidence import Evidence
+from demur.abstention.metrics import Results, class_details, headline, risk_coverage
+from demur.abstention.policy import Decisions
+from demur.abstention.tuning import promises_for
+from demur.classifier import Classifier
+from demur.corpus.splits import patients_of
+from demur.corpus.synthetic import is_synthetic
+from demur.errors import InputError
+from demur.examples import Labels, as_reports, in_batches, number_labels
+from demur.network.tokeniser import as_texts
+from demur.unseen import Sitting, Unseen
+
+MOST_GROUPS = 200  # in a breakdown
+
+
+def evaluate(
+    classifier: Classifier, texts: Iterable[str], labels: Labels, groups: Sequence | None = None
+) -> dict[str, Any]:
+    """The figures of `demur evaluate`, for texts in memory."""
+    return evaluate_sittings(Unseen(classifier, in_batches(as_reports(texts, labels, groups))))
+
+
+def evaluate_sittings(unseen: Unseen, by: Sequence[str] = ()) -> dict[str, Any]:
+    scorecard = Scorecard(unseen.classifier)
+    for sitting in unseen:
+        scorecard.add(sitting)
+    return scorecard.figures(by) | {"left_out": unseen.left_out}
+
+
+class Scorecard:
+    """Gathers decisions, without the text, and turns them into figures."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        self.classifier = classifier
+        self.tables: list[pd.DataFrame] = []
+        self.parts: list[tuple[Evidence, Decisions, np.ndarray, np.ndarray]] = []
+
+    def add(self, sitting: Sitting) -> None:
+        evidence, decisions = sitting.classifier.judge(as_texts(sitting.reports["text"]))
+        self.tables.append(sitting.reports.drop(columns="text"))
+        self.parts.append(
+            (evidence, decisions, sitting.digests, np.full(len(evidence), not sitting.cross_fitted))
+        )
+
+    def figures(self, by: Sequence[str] = ()) -> dict[str, Any]:
+        model, table = self.classifier.model, pd.concat(self.tables, ignore_index=True)
+        evidence, decisions, digests, fresh = zip(*self.parts, strict=True)
+        labels, names = number_labels(table, model.classes)
+        if (labels < 0).all():
+            raise InputError(
+                f"No report has a label for any of the tasks {', '.join(model.classes)}."
+            )
+        decided = Decisions.join(decisions)
+        results = Results(
+            np.concatenate([each.guesses for each in evidence]),
+            decided.reasons,
+            decided.confidence,
+            labels,
+            decided.auto,
+            patients_of(table["group"], np.concatenate(digests)),
+            np.concatenate(fresh),
+        )
+        promises = promises_for(self.classifier.accuracy, self.classifier.tasks)
+        figures = summarise(results, names, promises, details=True)
+        for task, found in figures["tasks"].items():
+            found["alpha"] = model.outcomes[task].threshold if model.outcomes else None
+        return {
+            "model_id": model.id,
+            "synthetic": model.synthetic or is_synthetic(table),
+            "reports": len(results),
+            "cross_fitted": int((~results.fresh).sum()),
+            **figures,
+            "by": {
+                column: {
+                    value: summarise(results[rows], names, promises)
+                    for value, rows in _groups(table[column])
+                }
+                for column in by
+            },
+        }
+
+
+def summarise(
+    results: Results, names: dict[str, list[str]], promises: Sequence[float], details: bool = False
+) -> dict[str, Any]:
+    tasks, whole = {}, results.overall()
+    for index, (task, promise) in enumerate(zip(names, promises, strict=True)):
+        if len(answers := results.of_task(index)):
+            tasks[task] = headline(answers, promise)
+            if details:
+                tasks[task] |= class_details(results, index, names[task])
+                tasks[task]["risk_coverage"] = risk_coverage(answers)
+    overall = headline(whole, min(promises))
+    return {
+        "tasks": tasks,
+        "overall": overall | ({"risk_coverage": risk_coverage(whole)} if details else {}),
+    }
+
+
+def _groups(column: pd.Series) -> list[tuple[str, np.ndarray]]:
+    values = column.fillna("(blank)").astype(str)
+    if values.nunique() > MOST_GROUPS:
+        raise InputError(
+            f"A breakdown by '{column.name}' would have more than {MOST_GROUPS} groups."
+        )
+    return sorted(values.groupby(values).indices.items())

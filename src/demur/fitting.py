@@ -1,0 +1,183 @@
+"""Train the deployed network, and get predictions for reports that a network did not train on."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from demur.abstention import joint
+from demur.abstention.evidence import Evidence, Truth
+from demur.abstention.predictor import Predictor
+from demur.corpus.splits import deal, hold_out
+from demur.errors import InputError
+from demur.examples import Examples
+from demur.network.mtcnn import Ensemble, Mtcnn
+from demur.network.recipe import Recipe
+from demur.network.tokens import Sample, select_words
+from demur.network.training import Progress, Targets, train
+
+ONE_SPLIT_FROM = 60_000  # reports; a fifth of them is then evidence enough
+HELD_OUT, MOST_HELD_OUT = 0.2, 100_000
+WATCHED = 1000  # held-out reports scored after each epoch, for the curves
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A change to what one task is taught. Tuning still sees every report, as it is labelled."""
+
+    task: str
+    ignore: np.ndarray | None = None  # True for each report whose label is not to be learnt
+    related: Callable[[str, str, str | None], object] | None = (
+        None  # of a label, a class and a site
+    )
+    site: str = "site"  # the task that gives the site
+    credit: float = 0.3  # what answering a related class earns, where the label earns 1
+
+
+@dataclass
+class Fitting:
+    """Trains networks on parts of one corpus, and keeps their curves."""
+
+    examples: Examples
+    recipe: Recipe
+    joint_targets: Sequence[joint.Target] = ()
+    remedy: Remedy | None = None
+    resume: Path | None = None  # a folder
+    curves: dict[str, Progress] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        examples = self.examples
+        for task, classes in examples.classes.items():
+            if len(classes) < 2:
+                count = "a single class" if classes else "no labels"
+                raise InputError(f"The task '{task}' has {count}, so there is nothing to learn.")
+        if examples.patients.max() < 1:
+            raise InputError(
+                "All the reports are of one patient or group, so none can be held out."
+            )
+        self.recipe = self.recipe.sized_for(len(examples.rows))
+        self.targets = _targets(examples, self.remedy)
+
+    def run(self) -> tuple[Predictor, tuple[Evidence, Truth] | None]:
+        """The predictor to deploy and, unless it never abstains, the held-out predictions."""
+        rows, recipe = self.examples.rows, self.recipe
+        if recipe.mode == "none":
+            return self.predictor(rows, rows[:0], "final"), None
+        if recipe.mode == "joint" or len(rows) >= ONE_SPLIT_FROM:
+            share = min(HELD_OUT, MOST_HELD_OUT / len(rows))
+            held = hold_out(self.examples.patients[rows], share, recipe.seed)
+            predictor = self.predictor(rows[~held], rows[held], "final")
+            return predictor, self._examine(predictor, rows[held])
+        evidence, truth = zip(*(self._examine(*fold) for fold in self.cross_fit()), strict=True)
+        return self.predictor(rows, rows[:0], "final"), (Evidence.join(evidence), Truth.join(truth))
+
+    def cross_fit(self) -> Iterator[tuple[Predictor, np.ndarray]]:
+        """For each fold of patients, a predictor that never saw them, and their rows."""
+        rows = self.examples.rows
+        fold = deal(self.examples.patients[rows], self.recipe.folds, self.recipe.seed)
+        for k in np.unique(fold):
+            yield self.predictor(rows[fold != k], rows[fold == k], f"fold {k + 1}"), rows[fold == k]
+
+    def predictor(self, rows: np.ndarray, watched: np.ndarray, name: str) -> Predictor:
+        examples, recipe = self.examples, self.recipe
+        sample = select_words(
+            examples.tokens, examples.words, rows, examples.patients, recipe.min_patients
+        )
+        members = []
+        for member in range(recipe.networks):
+            title = f"{name}, network {member + 1}" if member else name
+            progress = Progress(
+                [joint.FIRST_ALPHA] * len(examples.sizes) if recipe.mode == "joint" else None
+            )
+            self.curves[title] = progress
+            seed = int(np.random.SeedSequence([recipe.seed, member]).generate_state(1)[0])
+            members.append(
+                train(
+                    sample,
+                    self.targets,
+                    recipe,
+                    seed,
+                    progress,
+                    after_epoch=self._watcher(sample, watched, name),
+                    resume=self._checkpoint(title),
+                    title=title,
+                )
+            )
+        network = Ensemble(sample.vocabulary, members)
+        return Predictor.around(
+            network, sample, self.targets.labels[rows], examples.sizes, recipe.seed
+        )
+
+    def _watcher(
+        self, sample: Sample, rows: np.ndarray, name: str
+    ) -> Callable[[Mtcnn, Progress], None] | None:
+        """Scores held-out reports after each epoch: for the curves, and in joint mode to steer."""
+        steering = self.recipe.mode == "joint"
+        if not steering and (name not in ("fold 1", "final") or not len(rows)):
+            return None
+        rows = rows if steering else rows[:WATCHED]
+        tokens, labels = sample.encode(rows), self.examples.labels[rows]
+
+        def after_epoch(network: Mtcnn, progress: Progress) -> None:
+            logits = Ensemble(sample.vocabulary, [network]).logits(tokens)
+            ends = np.cumsum(np.add(self.examples.sizes, steering))
+            scores = []
+            for index, (task, classes) in enumerate(self.examples.classes.items()):
+                known = labels[:, index] >= 0
+                answers = np.split(logits, ends, axis=1)[index][known].argmax(1)
+                scores.append(joint.score(answers == labels[known, index], answers == len(classes)))
+                progress.epochs[-1][f"{task}/accuracy"] = scores[-1][0]
+                if progress.alphas:
+                    progress.epochs[-1][f"{task}/abstention"] = scores[-1][1]
+                    progress.epochs[-1][f"{task}/alpha"] = progress.alphas[index]
+            if steering:
+                joint.steer(progress, scores, self.joint_targets, self.recipe.epochs or 0)
+
+        return after_epoch
+
+    def _examine(self, predictor: Predictor, rows: np.ndarray) -> tuple[Evidence, Truth]:
+        examples = self.examples
+        rename = predictor.network.vocabulary.ids_of(examples.words.keys)
+        tokens = Sample(examples.tokens, rows, predictor.network.vocabulary, rename).encode(rows)
+        evidence, losses = predictor.examine(tokens, examples.labels[rows])
+        return evidence, Truth(examples.labels[rows], losses, examples.patients[rows])
+
+    def _checkpoint(self, title: str) -> Path | None:
+        """Named by all that shapes the network, so that other data or settings start afresh."""
+        if self.resume is None:
+            return None
+        digest = hashlib.sha256(repr((title, self.recipe, self.joint_targets)).encode())
+        credit = (array for pair in self.targets.credit.values() for array in pair)
+        for array in (self.examples.digests, self.examples.patients, self.targets.labels, *credit):
+            digest.update(array.tobytes())
+        return self.resume / f"{digest.hexdigest()[:16]}.epoch"
+
+
+def _targets(examples: Examples, remedy: Remedy | None) -> Targets:
+    if remedy is None:
+        return Targets(examples.labels, examples.sizes)
+    tasks, labels, credit = list(examples.classes), examples.labels.copy(), {}
+    if remedy.task not in tasks:
+        raise InputError(f"The remedy names '{remedy.task}', but the tasks are {', '.join(tasks)}.")
+    task, classes = tasks.index(remedy.task), examples.classes[remedy.task]
+    if remedy.related:
+        sites = (
+            labels[:, tasks.index(remedy.site)]
+            if remedy.site in tasks
+            else np.full(len(labels), -1)
+        )
+        names = [*examples.classes.get(remedy.site, []), None]
+        pairs, row_of = np.unique(
+            np.stack([labels[:, task], sites], 1), axis=0, return_inverse=True
+        )
+        kin = [
+            [bool(remedy.related(classes[a], b, names[site])) for b in classes] for a, site in pairs
+        ]
+        table = np.array(kin, np.float32) * remedy.credit
+        table[np.arange(len(pairs)), pairs[:, 0]] = 1
+        credit[task] = row_of, table
+    if remedy.ignore is not None:
+        labels[remedy.ignore, task] = -1
+    return Targets(labels, examples.sizes, credit)

@@ -1,0 +1,12 @@
+"""The matrix product on the hot paths."""
+
+import torch
+
+
+def product(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    """`left @ right.T`."""
+    if left.is_cuda or len(left) < 64 or not right.numel():
+        return left @ right.T
+    # As a 1x1 convolution torch gives it to oneDNN, which is twice as fast as MKL on AMD.
+    image = left[None, :, None].permute(0, 3, 1, 2)
+    return torch.conv2d(image, right[..., None, None])[0, :, :, 0].T

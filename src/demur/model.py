@@ -1,0 +1,180 @@
+"""A trained model, and its folder of safetensors and JSON. Loading runs no code."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from demur.abstention.novelty import References
+from demur.abstention.policy import Policy
+from demur.abstention.predictor import Predictor
+from demur.abstention.search import Outcome
+from demur.abstention.second_opinion import SecondOpinion
+from demur.abstention.structure import Dependency
+from demur.errors import InputError
+from demur.examples import Classes
+from demur.files import replacing_folder
+from demur.network.mtcnn import Ensemble, Mtcnn
+from demur.network.recipe import Recipe, choose_device
+from demur.network.tokens import Vocabulary
+
+FORMAT = 1
+MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
+
+
+@dataclass(frozen=True)
+class Fingerprints:
+    """Salted hashes of the training reports, by which to recognise them."""
+
+    salt: str
+    hashes: np.ndarray  # sorted
+
+    @classmethod
+    def of(cls, digests: np.ndarray) -> "Fingerprints":
+        salt = hashlib.sha256(digests.tobytes()).hexdigest()[:32]  # unique to the corpus
+        return cls(salt, np.unique(_salted(digests, salt)))
+
+    def match(self, digests: np.ndarray) -> np.ndarray:
+        salted = _salted(digests, self.salt)
+        return self.hashes.take(np.searchsorted(self.hashes, salted), mode="clip") == salted
+
+
+@dataclass(frozen=True)
+class Model:
+    classes: Classes
+    recipe: Recipe
+    predictor: Predictor
+    dependencies: list[Dependency]
+    trained_on: Fingerprints
+    synthetic: bool
+    curves: dict[str, list[dict[str, float]]]  # each network's figures, by epoch
+    policy: Policy | None = None  # None until it is tuned
+    outcomes: dict[str, Outcome] | None = None  # by task, and "auto" for the whole report
+
+    @cached_property
+    def id(self) -> str:
+        """A checksum of everything that is stored."""
+        return _checksum(self._manifest(), self._tensors())
+
+    def save(self, path: Path | str, inputs: tuple[Path | str, ...] = ()) -> None:
+        with replacing_folder(path, marker=MANIFEST, inputs=inputs) as folder:
+            (folder / WEIGHTS).write_bytes(safetensors.torch.save(self._tensors()))
+            manifest = json.dumps({"id": self.id} | self._manifest(), indent=1)
+            (folder / MANIFEST).write_text(manifest + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: Path | str, device: str = "auto") -> "Model":
+        folder, where = Path(path), choose_device(device)
+        if not (folder / MANIFEST).is_file():
+            raise InputError(f"{path} is not a model: it has no {MANIFEST}.")
+        try:
+            saved = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+            if saved["format"] > FORMAT:
+                raise InputError(
+                    f"The model {path} has format {saved['format']}, which is newer than this "
+                    f"release's {FORMAT}: upgrade demur."
+                )
+            tensors, identity = safetensors.torch.load_file(folder / WEIGHTS), saved.pop("id")
+            if identity != _checksum(saved, tensors):
+                raise ValueError
+            model = _assemble(saved, tensors, where)
+        except InputError:
+            raise
+        except PermissionError:
+            raise InputError(f"The model {path} can't be read: permission denied.") from None
+        except (
+            OSError,
+            ValueError,
+            LookupError,
+            TypeError,
+            RuntimeError,
+            safetensors.SafetensorError,
+        ):
+            raise InputError(
+                f"The model {path} is damaged: restore it or train it again."
+            ) from None
+        vars(model)["id"] = identity
+        return model
+
+    def _manifest(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "synthetic": self.synthetic,
+            "outcomes": self.outcomes
+            and {name: asdict(each) for name, each in self.outcomes.items()},
+            "recipe": asdict(replace(self.recipe, device="auto")),
+            "classes": self.classes,
+            "dependencies": [asdict(dependency) for dependency in self.dependencies],
+            "policy": self.policy and asdict(self.policy),
+            "curves": self.curves,
+            "salt": self.trained_on.salt,
+            "words": self.predictor.network.vocabulary.words,
+        }
+
+    def _tensors(self) -> dict[str, torch.Tensor]:
+        predictor = self.predictor
+        parts = {f"network{i}": net.state_dict() for i, net in enumerate(predictor.network.members)}
+        parts |= {
+            "second_opinion": vars(predictor.second_opinion),
+            "references": vars(predictor.references),
+        }
+        tensors = {
+            f"{part}.{name}": tensor.cpu().contiguous()
+            for part, named in parts.items()
+            for name, tensor in named.items()
+            if not name.startswith("_")
+        }
+        hashes = {
+            "word_keys": predictor.network.vocabulary.keys,
+            "fingerprints": self.trained_on.hashes,
+        }
+        return tensors | {
+            name: torch.tensor(array.view(np.int64)) for name, array in hashes.items()
+        }
+
+
+def _assemble(
+    saved: dict[str, Any], tensors: dict[str, torch.Tensor], device: torch.device
+) -> Model:
+    def part(prefix: str, to: torch.device | str = device) -> dict[str, torch.Tensor]:
+        names = (name for name in tensors if name.startswith(prefix + "."))
+        return {name.removeprefix(prefix + "."): tensors[name].to(to) for name in names}
+
+    recipe = Recipe(**saved["recipe"] | {"device": str(device)})
+    vocabulary = Vocabulary(saved["words"], tensors["word_keys"].numpy().view(np.uint64))
+    sizes = [len(classes) for classes in saved["classes"].values()]
+    outputs = sum(sizes) + len(sizes) * (recipe.mode == "joint")
+    members = []
+    for index in range(recipe.networks):
+        members.append(Mtcnn(len(vocabulary.keys), recipe.dim, recipe.filters, outputs).to(device))
+        members[-1].requires_grad_(False).load_state_dict(part(f"network{index}"))
+    witnesses = SecondOpinion(**part("second_opinion", "cpu")), References(**part("references"))
+    return Model(
+        saved["classes"],
+        recipe,
+        Predictor(Ensemble(vocabulary, members), sizes, *witnesses),
+        [Dependency(**dependency) for dependency in saved["dependencies"]],
+        Fingerprints(saved["salt"], tensors["fingerprints"].numpy()),
+        saved["synthetic"],
+        saved["curves"],
+        saved["policy"] and Policy.from_json(saved["policy"]),
+        saved["outcomes"] and {name: Outcome(**each) for name, each in saved["outcomes"].items()},
+    )
+
+
+def _checksum(manifest: dict[str, Any], tensors: dict[str, torch.Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps(manifest).encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].numpy().data)
+    return digest.hexdigest()[:12]
+
+
+def _salted(digests: np.ndarray, salt: str) -> np.ndarray:
+    hashes = (hashlib.blake2b(each.tobytes(), key=salt.encode(), digest_size=8) for each in digests)
+    return np.frombuffer(b"".join(each.digest() for each in hashes), np.int64)

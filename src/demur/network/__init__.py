@@ -1,0 +1,1 @@
+"""The multitask CNN: tokens, the lookup kernels, GradInp, the loss and the training loop."""

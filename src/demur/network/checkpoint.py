@@ -1,0 +1,39 @@
+"""One epoch's state in one safetensors file, for resuming."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+import torch
+
+from demur.files import replacing
+
+
+def save(
+    path: Path,
+    network: torch.nn.Module,
+    optimiser: torch.optim.Optimizer | None,
+    notes: dict[str, Any],
+) -> None:
+    tensors = dict(network.state_dict())
+    for index, state in (optimiser.state_dict()["state"] if optimiser else {}).items():
+        tensors |= {f"{index}/{name}": value for name, value in state.items()}
+    with replacing(path) as draft:
+        safetensors.torch.save_file(tensors, draft, {"notes": json.dumps(notes)})
+
+
+def restore(
+    path: Path, network: torch.nn.Module, optimiser: torch.optim.Optimizer
+) -> dict[str, Any]:
+    """Load the weights and the optimiser's moments, and return the notes."""
+    with safetensors.safe_open(path, "pt") as file:
+        tensors, notes = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
+    network.load_state_dict({name: tensors.pop(name) for name in network.state_dict()})
+    moments: dict[int, dict[str, torch.Tensor]] = {}
+    for key, value in tensors.items():
+        index, name = key.split("/")
+        moments.setdefault(int(index), {})[name] = value
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+    return json.loads(notes["notes"])

@@ -1,0 +1,215 @@
+"""Text to tokens, straight from Arrow's UTF-8 buffers.
+
+A token is a run of letters and digits in any script (`T2`, `G3`), in lower case. A decimal point
+and the hyphen of `non-` stay inside it (`2.5`, `non-small`). Symbols (`+`, `<`, `%`), a trailing
+minus (`ER-`) and each character of a script written without spaces are tokens of their own.
+"""
+
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, reduce
+from hashlib import blake2b
+from itertools import pairwise
+
+import numba
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from demur.errors import InputError
+
+GAP, LETTER, DIGIT, ALONE, POINT, HYPHEN, SILENT = range(7)
+_PUNCTUATION = {".": POINT, ",": POINT, "%": ALONE} | dict.fromkeys("-\u2010\u2011\u2013", HYPHEN)
+_CATEGORIES = {"L": LETTER, "M": LETTER, "N": DIGIT, "S": ALONE}
+# Thai and Lao, Myanmar, Khmer, kana and ideographs, compatibility ideographs.
+_UNSPACED = ((0xE00, 0xF00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0xA000), (0xF900, 0xFB00))
+_PLANES = 0x20000  # nearly all that lies beyond is ideographs
+
+# A word is known by its 64-bit FNV-1a hash, so that no string is made for a token.
+_SEED, _PRIME = 0xCBF29CE484222325, 0x100000001B3
+_NON = reduce(lambda key, code: (key ^ code) * _PRIME % 2**64, b"non", _SEED)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The tokens of several texts, end to end. Text i owns `offsets[i]:offsets[i + 1]`."""
+
+    keys: np.ndarray  # (tokens,) the hash of each token's word
+    spans: np.ndarray  # (tokens, 2) start and end in its text, in characters
+    offsets: np.ndarray  # (texts + 1,)
+
+    def digests(self) -> np.ndarray:
+        """A hash of each text's words, blind to case, spacing and line ends."""
+        hashes = (blake2b(self.keys[a:b].data, digest_size=8) for a, b in pairwise(self.offsets))
+        return np.frombuffer(b"".join(each.digest() for each in hashes), np.int64)
+
+
+def as_texts(texts: Iterable[str | None]) -> pa.LargeStringArray:
+    """Any sequence of strings as one Arrow array, in which a missing text is empty."""
+    if isinstance(texts, str | bytes | pd.DataFrame | Mapping):
+        raise InputError(f"texts must be a sequence of strings, not one {type(texts).__name__}.")
+    if getattr(getattr(texts, "dtype", None), "storage", None) != "pyarrow":  # pandas' own strings
+        texts = [_encoded(text, number) for number, text in enumerate(texts, 1)]
+    array = pa.array(texts, pa.large_string())
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    return array.fill_null("") if array.null_count else array
+
+
+def scan(texts: pa.LargeStringArray, last: int | None = None) -> Scan:
+    """Find the tokens of each text, or only its `last` ones."""
+    _, starts, data = texts.buffers()
+    bounds = np.frombuffer(starts, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+    octets = np.frombuffer(data, np.uint8)
+    alphabet = _alphabet(0x80 if octets[bounds[0] : bounds[-1]].max(initial=0) < 0x80 else _PLANES)
+    shares = share_out(bounds, numba.get_num_threads())
+    return Scan(*_scan_all(octets, bounds, shares, *alphabet, last or np.iinfo(np.int64).max))
+
+
+def spell(token: str) -> str:
+    """The word that a token's characters stand for."""
+    return token.lower().replace(",", ".") if token.isascii() else "".join(map(_fold, token))
+
+
+def share_out(offsets: np.ndarray, parts: int) -> np.ndarray:
+    """Cut ragged rows into `parts` runs of about equal length. Returns the rows at the cuts."""
+    cuts = np.searchsorted(offsets, offsets[0] + np.arange(parts + 1) * np.ptp(offsets) // parts)
+    cuts[-1] = len(offsets) - 1
+    return cuts
+
+
+def _encoded(text: object, number: int) -> bytes:
+    if isinstance(text, str):
+        return text.encode(errors="replace")  # a lone surrogate becomes "?", so places hold
+    if isinstance(text, pa.Scalar):
+        return _encoded(text.as_py(), number)
+    if pd.isna(text) is True:
+        return b""
+    raise InputError(f"Text {number} is of type {type(text).__name__}, not a string.")
+
+
+def _kind(char: str) -> int:
+    category = unicodedata.category(char)
+    if category == "Cf" and char != "\u200b":  # soft hyphens and joiners are not seen in print
+        return SILENT
+    return _PUNCTUATION.get(char, _CATEGORIES.get(category[0], GAP))
+
+
+def _fold(char: str) -> str:
+    kind = _kind(char)
+    if kind in (POINT, HYPHEN, SILENT):
+        return {POINT: ".", HYPHEN: "-", SILENT: ""}[kind]
+    plain = unicodedata.normalize("NFKC", char).casefold()
+    return plain if len(plain) == 1 else char.lower()[0]
+
+
+@cache
+def _alphabet(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The kind and the folded form of the first `size` code points."""
+    kinds = np.zeros(size, np.uint8)
+    folded = np.arange(size, dtype=np.uint32)
+    for low, high in _UNSPACED:
+        kinds[low:high] = ALONE
+    for code in np.flatnonzero(kinds == GAP).tolist():
+        if (char := chr(code)).isprintable() or unicodedata.category(char) == "Cf":
+            kinds[code], folded[code] = _kind(char), ord(_fold(char) or char)
+    return kinds, folded
+
+
+@numba.njit(cache=True, inline="always")
+def _decode(octets: np.ndarray, at: int) -> tuple[int, int]:
+    """The code point at a byte, and the byte after it."""
+    code = np.int64(octets[np.uint64(at)])
+    if code < 0x80:
+        return code, at + 1  # type: ignore[return-value]
+    size = 2 if code < 0xE0 else 3 if code < 0xF0 else 4
+    code &= 0x7F >> size
+    for i in range(1, size):
+        code = code << 6 | octets[at + i] & 0x3F
+    return code, at + size  # type: ignore[return-value]
+
+
+@numba.njit(cache=True, inline="always")
+def _look(
+    octets: np.ndarray, at: int, stop: int, kinds: np.ndarray, folded: np.ndarray
+) -> tuple[int, np.uint64, int]:
+    """The kind and folded form of the character at a byte, and the byte after it."""
+    kind, form, after = GAP, np.uint64(0), at + 1
+    if at < stop:
+        code, after = _decode(octets, at)
+        kind, form = ALONE, np.uint64(code)
+        if code < len(kinds):
+            kind, form = kinds[form], np.uint64(folded[form])
+    return kind, form, after
+
+
+@numba.njit(cache=True)
+def _scan_text(
+    octets: np.ndarray,
+    at: int,
+    stop: int,
+    kinds: np.ndarray,
+    folded: np.ndarray,
+    keys: np.ndarray,
+    spans: np.ndarray,
+) -> int:
+    """Write one text's tokens to the start of `keys` and `spans`, and count them."""
+    seed, prime = np.uint64(_SEED), np.uint64(_PRIME)
+    count, place, begun, key, before = 0, 0, -1, seed, GAP
+    while at <= stop:  # the gap past the end closes the last word
+        kind, form, at = _look(octets, at, stop, kinds, folded)
+        if begun >= 0 and kind in (POINT, HYPHEN):
+            ahead = _look(octets, at, stop, kinds, folded)[0]
+            if kind == POINT and before == DIGIT and ahead == DIGIT:
+                kind = DIGIT
+            elif kind == HYPHEN and ahead == LETTER and key == np.uint64(_NON):
+                kind = LETTER
+            elif kind == HYPHEN and ahead in (GAP, POINT):
+                kind = ALONE
+        if kind == LETTER or kind == DIGIT:  # noqa: SIM109
+            if begun < 0:
+                begun, key = place, seed
+            key, before = (key ^ form) * prime, kind
+        elif kind != SILENT:
+            if begun >= 0:
+                keys[count], spans[count, 0], spans[count, 1] = key, begun, place
+                count, begun = count + 1, -1
+            if kind == ALONE:
+                keys[count] = (seed ^ form) * prime
+                spans[count, 0], spans[count, 1] = place, place + 1
+                count += 1
+        place += 1
+    return count
+
+
+@numba.njit(cache=True, parallel=True)
+def _scan_all(
+    octets: np.ndarray,
+    bounds: np.ndarray,
+    shares: np.ndarray,
+    kinds: np.ndarray,
+    folded: np.ndarray,
+    last: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    # A byte gives at most one token, so each thread has room from its first byte onwards.
+    keys = np.empty(bounds[-1] - bounds[0], np.uint64)
+    spans = np.empty((len(keys), 2), np.int32)
+    ends = np.empty(len(bounds) - 1, np.int64)
+    counts = np.empty(len(bounds) - 1, np.int64)
+    for share in numba.prange(len(shares) - 1):
+        out = bounds[shares[share]] - bounds[0]
+        for i in range(shares[share], shares[share + 1]):
+            n = _scan_text(octets, bounds[i], bounds[i + 1], kinds, folded, keys[out:], spans[out:])
+            out += n
+            ends[i], counts[i] = out, min(n, last)
+    offsets = np.empty(len(bounds), np.int64)
+    offsets[0] = out = 0
+    for i in range(len(ends)):  # close the gaps, in place
+        if ends[i] - counts[i] > out:
+            for j in range(counts[i]):
+                to, source = np.uint64(out + j), np.uint64(ends[i] - counts[i] + j)
+                keys[to] = keys[source]
+                spans[to, 0], spans[to, 1] = spans[source, 0], spans[source, 1]
+        out += counts[i]
+        offsets[i + 1] = out
+    return keys[:out], spans[:out], offsets

@@ -1,0 +1,52 @@
+"""Decisions as the table that users get."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from demur.abstention.evidence import Evidence
+from demur.abstention.policy import Decisions, Reason
+from demur.examples import Classes
+
+_REASONS = pa.array([reason.text if reason else None for reason in Reason], pa.large_string())
+_BETWEEN = pa.scalar("; ", pa.large_string())
+
+
+class Columns:
+    """Spells out class numbers and reasons."""
+
+    def __init__(self, classes: Classes) -> None:
+        # Number -1 is the null at the end.
+        self.names = {
+            task: pa.array([*names, None], pa.large_string()) for task, names in classes.items()
+        }
+
+    def of_task(self, task: str, evidence: Evidence, decisions: Decisions) -> dict[str, Any]:
+        index, names = list(self.names).index(task), self.names[task]
+        choices, reasons = evidence.choices[:, index] % len(names), decisions.reasons[:, index]
+        guess, *others = (names.take(column) for column in choices.T)
+        return {
+            task: names.take(np.where(reasons == Reason.CODED, choices[:, 0], len(names) - 1)),
+            f"{task}_guess": guess,
+            f"{task}_confidence": decisions.confidence[:, index].astype(float).round(4),
+            f"{task}_alternatives": pc.binary_join_element_wise(
+                *others, _BETWEEN, null_handling="skip"
+            ),
+            f"{task}_reason": _REASONS.take(reasons),
+        }
+
+    def table(
+        self, ids: Any, evidence: Evidence, decisions: Decisions, model_id: str
+    ) -> pd.DataFrame:
+        columns = {"id": ids}
+        for task in self.names:
+            columns |= self.of_task(task, evidence, decisions)
+        model = pa.repeat(pa.scalar(model_id, pa.large_string()), len(evidence))
+        return as_frame(columns | {"auto": decisions.auto, "model_id": model})
+
+
+def as_frame(columns: dict[str, Any]) -> pd.DataFrame:
+    return pa.table(columns).to_pandas(use_threads=False)

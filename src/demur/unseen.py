@@ -1,0 +1,73 @@
+"""Pair each report with a classifier that did not train on it.
+
+A network has learnt its training reports by heart, wrong labels included, so what it says of them
+means nothing. They get cross-fitted networks instead, under the model's own policy.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from demur.classifier import Classifier
+from demur.errors import InputError
+from demur.examples import Examples
+from demur.fitting import Fitting
+from demur.network.tokeniser import as_texts, scan
+
+ENOUGH = 2000  # training reports to cross-fit on, or else half of the model's
+
+
+class Sitting(NamedTuple):
+    reports: pd.DataFrame
+    classifier: Classifier
+    digests: np.ndarray
+    cross_fitted: bool
+
+
+@dataclass
+class Unseen:
+    """Iterates over `Sitting`s. `batches` is read again if it holds training reports."""
+
+    classifier: Classifier
+    batches: Iterable[pd.DataFrame]
+    left_out: int = 0  # training reports that could not be cross-fitted
+
+    def __iter__(self) -> Iterator[Sitting]:
+        model, masks, given = self.classifier.model, [], 0
+        for batch in self.batches:
+            digests = scan(as_texts(batch["text"]), model.recipe.max_tokens).digests()
+            masks.append(seen := model.trained_on.match(digests))
+            labelled = all(task in batch for task in model.classes)
+            if not seen.all():
+                given += int((~seen).sum())
+                yield Sitting(batch[~seen], self.classifier, digests[~seen], False)
+        self.left_out = sum(int(mask.sum()) for mask in masks)
+        if self.left_out >= min(ENOUGH, len(model.trained_on.hashes) / 2) and labelled:
+            yield from self._cross_fitted(masks)
+        elif not given:
+            raise InputError(
+                "The model trained on all these reports, so it can't be judged on them: give new "
+                "reports, or the whole training file with all its labels, to be cross-fitted."
+            )
+
+    def _cross_fitted(self, masks: list[np.ndarray]) -> Iterator[Sitting]:
+        classifier, model = self.classifier, self.classifier.model
+
+        def seen() -> Iterator[pd.DataFrame]:
+            return (batch[mask] for batch, mask in zip(self.batches, masks, strict=True))
+
+        examples = Examples.gather(seen(), classifier.tasks, model.recipe.max_tokens, model.classes)
+        fitting = Fitting(examples, model.recipe, classifier.joint_targets(classifier.tasks))
+        starts = np.cumsum([0, *(mask.sum() for mask in masks)])
+        for predictor, rows in fitting.cross_fit():
+            stand_in = Classifier.holding(replace(model, predictor=predictor))
+            self.left_out -= len(rows)
+            for batch, start in zip(seen(), starts, strict=False):
+                these = rows[(rows >= start) & (rows < start + len(batch))]
+                if len(these):
+                    yield Sitting(
+                        batch.iloc[these - start], stand_in, examples.digests[these], True
+                    )
