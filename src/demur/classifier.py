@@ -103,8 +103,6 @@ class Classifier:
             examples.synthetic,
             {name: progress.epochs for name, progress in fitting.curves.items()},
         )
-        for epoch in resume.glob("*.epoch") if resume else ():
-            epoch.unlink(missing_ok=True)
         return self
 
     def tune(self, accuracy: Accuracy | None = None) -> "Classifier":

@@ -97,7 +97,7 @@ class Explanations:
     def _phrases(self, index: int, text: str, tokens: list[Span]) -> list[Span]:
         done = self.network.forward(self.tokens.between(index, index + 1), with_parts=True)
         output = torch.tensor(self.outputs[index : index + 1], device=self.network.device)
-        taps = tap_scores(self.network, done, output)[0].cpu().split(WIDTHS)
+        taps = torch.cat(list(tap_scores(self.network, done, output))).cpu().split(WIDTHS)
         starts = done.windows.starts[0].cpu().numpy()
         firsts, ends = (
             starts.clip(min=0),

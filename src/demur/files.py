@@ -61,13 +61,8 @@ def replacing_folder(
     An existing folder is ours to replace if it is empty or holds the file `marker`. Whatever it
     holds that the new one lacks is carried over, since a user may have put it there.
     """
-    with _drafting(path, inputs) as (target, draft):
-        if target.exists() and not target.is_dir():
-            raise InputError(f"{path} is a file: name a folder to write.")
-        if target.exists() and any(target.iterdir()) and not (target / marker).is_file():
-            raise InputError(f"{path} holds other files and no {marker}: name a new folder.")
-        if Path.cwd().is_relative_to(target):
-            raise InputError(f"{path} is in use as the current folder: name another.")
+    check_folder(path, marker=marker, inputs=inputs)
+    with _drafting(path, ()) as (target, draft):
         draft.mkdir()
         yield draft
         for entry in [*draft.rglob("*"), draft]:
@@ -77,6 +72,17 @@ def replacing_folder(
             _exchange(draft, target)
         else:
             draft.rename(target)
+
+
+def check_folder(path: Path | str, *, marker: str, inputs: Iterable[Path | str] = ()) -> None:
+    """Refuse a folder that `replacing_folder` would, before the work of filling it is done."""
+    with _drafting(path, inputs) as (target, _):
+        if target.exists() and not target.is_dir():
+            raise InputError(f"{path} is a file: name a folder to write.")
+        if target.exists() and any(target.iterdir()) and not (target / marker).is_file():
+            raise InputError(f"{path} holds other files and no {marker}: name a new folder.")
+        if Path.cwd().is_relative_to(target):
+            raise InputError(f"{path} is in use as the current folder: name another.")
 
 
 def write_table(

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 import torch
+from safetensors.numpy import load_file, save_file
 from torch import Tensor
+
+from demur.files import replacing
 
 CHOICES = 3  # the guess and its alternatives
 
@@ -86,3 +90,22 @@ def cross_entropy(logits: Sequence[Tensor], labels: np.ndarray) -> np.ndarray:
         )
         losses.append(-log_p[np.arange(len(label)), label.clip(max=values.shape[1])])
     return np.stack(losses, axis=1)
+
+
+def save_held_out(held_out: tuple[Evidence, Truth], path: Path) -> None:
+    """Numbers only: no text and no ids."""
+    with replacing(path) as draft:
+        save_file(
+            {
+                name: np.ascontiguousarray(array)
+                for part in held_out
+                for name, array in vars(part).items()
+            },
+            draft,
+        )
+
+
+def load_held_out(path: Path) -> tuple[Evidence, Truth]:
+    arrays = load_file(path)
+    truth = Truth(*(arrays.pop(field.name) for field in fields(Truth)))
+    return Evidence(**arrays), truth

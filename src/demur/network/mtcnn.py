@@ -13,7 +13,7 @@ from demur.network import lookup
 from demur.network.tokens import Tokens, Vocabulary
 
 TABLE_BYTES = {"cpu": 2**30, "cuda": 2**33}  # a larger table is built for each batch's words
-BATCH_REPORTS = {"cpu": 512, "cuda": 16384}
+BATCH_REPORTS = {"cpu": 4096, "cuda": 32768}  # the table is read from memory once a batch
 
 
 class Mtcnn(nn.Module):
@@ -71,8 +71,7 @@ class Ensemble:
             self.origin = torch.cat([net.taps @ net.embedding.mean(0) for net in members], dim=1)
 
     def passes(self, tokens: Tokens, with_parts: bool = False) -> Iterator[tuple[Tokens, Pass]]:
-        """Forward passes over batches small enough to stay in the cache."""
-        size = BATCH_REPORTS[self.device.type]
+        size = BATCH_REPORTS[self.device.type] // (1 + with_parts)
         for start in range(0, max(len(tokens), 1), size):
             batch = tokens.between(start, start + size)
             yield batch, self.forward(batch, with_parts)

@@ -143,7 +143,7 @@ def _look(
     return kind, form, after
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, _nrt=False)  # counting references to the arrays would cost most of the time
 def _scan_text(
     octets: np.ndarray,
     at: int,

@@ -1,0 +1,116 @@
+"""Train on four folds of the TCGA benchmark, predict the fifth, and pool the five.
+
+python -m benchmarks.five_folds                    ours beside the other methods
+python -m benchmarks.five_folds --tasks 4 --ours   the whole report, without grade
+"""
+
+import argparse
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import demur
+from benchmarks import peers
+from demur.abstention.evidence import load_held_out, save_held_out
+from demur.examples import as_reports, in_batches
+
+TASKS = ["site", "subsite", "histology", "laterality", "grade"]
+CACHE = Path("work/five_folds")
+
+
+def benchmark():
+    return pd.read_parquet(Path(os.environ["DEMUR_DATA"]) / "tcga" / "benchmark.parquet")
+
+
+def trained(reports, tasks, name, remedy=None, **settings):
+    """A tuned classifier. Networks are kept under `name`: delete the folder after changing them."""
+    folder = CACHE / name
+    if not folder.exists():
+        started = time.perf_counter()
+        batches = in_batches(as_reports(reports.text, reports[tasks], reports.patient_id))
+        classifier = demur.Classifier(**settings).train(batches, tasks, remedy=remedy)
+        print(f"{name}: trained in {time.perf_counter() - started:.0f} s", flush=True)
+        classifier.save(folder)
+        save_held_out(classifier.held_out, folder / "held_out.safetensors")
+    classifier = demur.load(folder)
+    classifier.held_out = load_held_out(folder / "held_out.safetensors")
+    return classifier.tune()
+
+
+def softmax_threshold(classifier, test):
+    """Our network, cut where held-out accuracy is 97.5%, with no bound and no gates."""
+    (evidence, truth), codes = classifier.held_out, classifier.predict(test.text)
+    for index, task in enumerate(classifier.tasks):
+        known = truth.labels[:, index] >= 0
+        right = (evidence.guesses == truth.labels)[known, index]
+        cut = peers.point_threshold(evidence.probability[known, index], right)
+        sure = classifier.probabilities(test.text, task).max(1) >= cut
+        codes[task] = codes[f"{task}_guess"].where(sure)
+    return codes.assign(auto=codes[classifier.tasks].notna().all(axis=1))
+
+
+def table_row(codes, test, tasks):
+    row, wrong = {}, np.zeros(len(test), bool)
+    for task in tasks:
+        known, coded = test[task].notna().to_numpy(), codes[task].notna().to_numpy()
+        right = (codes[task] == test[task]).to_numpy()
+        row[task] = _cell(right[known], coded[known])
+        wrong |= known & ~right
+    return row | {"whole report": _cell(~wrong, codes.auto.to_numpy())}
+
+
+def _cell(right, coded):
+    return f"{right[coded].mean():.3f} @ {coded.mean():.3f}" if coded.any() else "codes nothing"
+
+
+def worst_class(codes, test, task):
+    """The lowest precision of a class with 20 or more coded reports."""
+    scored = codes[task].notna() & test[task].notna()
+    classes = (codes[task] == test[task])[scored].groupby(codes[task]).agg(["mean", "size"])
+    worst = classes[classes["size"] >= 20].nsmallest(1, "mean")
+    return "; ".join(
+        f"{row['mean']:.3f} ({name}, {row['size']:.0f})" for name, row in worst.iterrows()
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", type=int, default=5, help="how many of the five")
+    parser.add_argument("--networks", type=int, default=1)
+    parser.add_argument("--folds", type=int, nargs="+", default=range(5))
+    parser.add_argument("--ours", action="store_true", help="leave out the other methods")
+    options = parser.parse_args()
+    reports, tasks, methods, tests = benchmark(), TASKS[: options.tasks], {}, []
+    for fold in options.folds:
+        train, test = reports[reports.fold != fold], reports[reports.fold == fold]
+        name = f"fold{fold}-tasks{len(tasks)}"
+        ours = trained(
+            train, tasks, f"{name}-networks{options.networks}", networks=options.networks
+        )
+        found = {"demur": ours.predict(test.text)}
+        if not options.ours:
+            found["joint mode"] = trained(train, tasks, f"{name}-joint", mode="joint").predict(
+                test.text
+            )
+            found["softmax threshold"] = softmax_threshold(ours, test)
+            found["TF-IDF, same bound"] = peers.tf_idf(train, test, tasks)
+        for method, codes in found.items():
+            methods.setdefault(method, []).append(codes)
+        tests.append(test)
+    test = pd.concat(tests, ignore_index=True)
+    pooled = {method: pd.concat(parts, ignore_index=True) for method, parts in methods.items()}
+    rows = {method: table_row(codes, test, tasks) for method, codes in pooled.items()}
+    ours = pooled["demur"]
+    rows["demur, never abstaining"] = {
+        task: f"{(ours[f'{task}_guess'] == test[task])[test[task].notna()].mean():.3f}"
+        for task in tasks
+    }
+    rows["demur, worst class"] = {task: worst_class(ours, test, task) for task in tasks}
+    print(pd.DataFrame(rows).T.fillna("").to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,196 @@
+"""The command line. Each command imports its work only when it runs, so that help is instant."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from demur.errors import InputError
+
+PATH = click.Path(path_type=Path)
+model_argument = click.argument("model", type=PATH)
+task_option = click.option("--task", required=True, metavar="T", help="The task to look into.")
+device_option = click.option("--device", default="auto", help="auto, cpu or cuda.")
+hierarchy_option = click.option(
+    "--hierarchy",
+    metavar="FILE",
+    help="Related classes; 'none' for none. [default: ICD-O-3 histology]",
+)
+
+_LAYOUT = {
+    "text": click.option(
+        "--text", default="text", metavar="COL", show_default=True, help="The text."
+    ),
+    "id": click.option(
+        "--id", metavar="COL", help="Names each report. [default: id, or its number]"
+    ),
+    "group": click.option(
+        "--group", metavar="COL", help="Keeps reports together. [default: patient_id]"
+    ),
+    "labels": click.option(
+        "--labels", type=PATH, metavar="FILE", help="A second file, with the labels."
+    ),
+    "key": click.option("--key", metavar="COL", help="Joins the two files. [default: the id]"),
+    "tasks": click.option(
+        "--tasks", metavar="A,B", help="The label columns. [default: registry fields]"
+    ),
+}
+TEXTS, LABELLED, TASKS = ("text", "id"), ("text", "id", "group", "labels", "key"), tuple(_LAYOUT)
+
+
+def out(what: str, required: bool = True) -> Callable:
+    return click.option("--out", type=PATH, required=required, help=what)
+
+
+def command(*columns: str) -> Callable[[Callable[..., Iterable[str]]], click.Command]:
+    """Register a function that returns lines to print. The options in `columns` reach it as `layout`."""
+
+    def register(work: Callable[..., Iterable[str]]) -> click.Command:
+        @wraps(work)
+        def run(**options: Any) -> None:
+            try:
+                if columns:
+                    options["layout"] = _layout({name: options.pop(name) for name in columns})
+                for line in work(**options):
+                    click.echo(line)
+            except InputError as error:
+                raise click.ClickException(str(error)) from None
+
+        registered = main.command()(run)
+        for name in columns:
+            _LAYOUT[name](registered)
+        return registered
+
+    return register
+
+
+def _layout(options: dict[str, Any]) -> Any:
+    from demur.corpus.reader import Layout
+
+    if options.get("tasks") is not None:
+        options["tasks"] = tuple(filter(None, map(str.strip, options["tasks"].split(","))))
+    return Layout(**options)
+
+
+def _accuracy(text: str) -> float | dict[str, float]:
+    try:
+        if "=" not in text:
+            return float(text)
+        pairs = (part.split("=") for part in text.split(","))
+        return {task.strip(): float(share) for task, share in pairs}
+    except ValueError:
+        raise InputError(
+            "--accuracy must look like 0.97, or like site=0.99,histology=0.95."
+        ) from None
+
+
+@click.group()
+@click.version_option(package_name="demur")
+def main() -> None:
+    """Code text at a promised accuracy, abstain on the rest, and explain both."""
+
+
+@command()
+@click.argument("count", metavar="N", type=int)
+@out("A .csv or .parquet file.")
+@click.option("--seed", default=0, show_default=True)
+def demo(**options: Any) -> Iterable[str]:
+    """Write N synthetic pathology reports."""
+    from demur.commands import data
+
+    return data.demo(**options)
+
+
+@command(*TASKS)
+@click.argument("data", type=PATH)
+@out("Also write what was read, as a .csv or .parquet table.", required=False)
+def check(**options: Any) -> Iterable[str]:
+    """Say what DATA holds, and what in it can't be read."""
+    from demur.commands import data
+
+    return data.check(**options)
+
+
+@command(*TASKS)
+@click.argument("data", type=PATH)
+@out("The model's folder.")
+@click.option("--accuracy", help="The promise: 0.97 (the default), or site=0.99,histology=0.95.")
+@click.option(
+    "--mode", type=click.Choice(["held_out", "joint", "none"]), help="How to learn abstention."
+)
+@click.option("--networks", type=int, help="Average several: slower, but codes more.")
+@click.option("--epochs", type=int, help="[default: by the size of DATA]")
+@click.option("--max-tokens", type=int, help="Read only the end of each text.")
+@click.option("--seed", type=int)
+@device_option
+def train(
+    data: Path, layout: Any, out: Path, accuracy: str | None, **settings: Any
+) -> Iterable[str]:
+    """Train a model on DATA, and tune it to keep the promise."""
+    from demur.classifier import Classifier
+    from demur.commands import coding
+
+    settings["accuracy"] = None if accuracy is None else _accuracy(accuracy)
+    classifier = Classifier(
+        **{name: value for name, value in settings.items() if value is not None}
+    )
+    return coding.train(classifier, data, layout, out)
+
+
+@command(*TEXTS)
+@model_argument
+@click.argument("data", type=PATH)
+@out("A .csv or .parquet file.")
+@device_option
+def predict(**options: Any) -> Iterable[str]:
+    """Code DATA, a row a report."""
+    from demur.commands import coding
+
+    return coding.predict(**options)
+
+
+@command(*LABELLED)
+@model_argument
+@click.argument("data", type=PATH)
+@out("A .json file.")
+@click.option(
+    "--by", multiple=True, metavar="COL", help="Also break the figures down by this column."
+)
+@device_option
+def evaluate(**options: Any) -> Iterable[str]:
+    """Score a model on labelled DATA, and audit its promise."""
+    from demur.commands import coding
+
+    return coding.evaluate(**options)
+
+
+@command(*TEXTS)
+@model_argument
+@click.argument("data", type=PATH)
+@task_option
+@out("A .parquet file of top words, or an .html page of highlighted reports.")
+@click.option("--class", "target", help="Explain this class, not the guess.")
+@click.option(
+    "--top", default=20, show_default=True, type=click.IntRange(1), help="Words a report."
+)
+@device_option
+def explain(**options: Any) -> Iterable[str]:
+    """Show which words speak for and against each guess."""
+    from demur.commands import coding
+
+    return coding.explain(**options)
+
+
+@command(*TEXTS)
+@model_argument
+@click.argument("files", nargs=-1, required=True, type=PATH)
+@click.option("--scheduler", required=True, metavar="ADDRESS", help="A running Dask scheduler.")
+@out("A folder, for one .parquet file each.")
+@click.option("--task", metavar="T", help="Explain this task instead of predicting.")
+def distribute(**options: Any) -> Iterable[str]:
+    """Predict or explain many FILES on a Dask cluster."""
+    from demur.commands import cluster
+
+    return cluster.distribute(**options)
