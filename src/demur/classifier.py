@@ -148,30 +148,28 @@ class Classifier:
         array, index, predictor = as_texts(texts), self.task_index(task), self.model.predictor
         wanted = None if target is None else self._class_numbers(task, target, len(array))
         found, tokens = self.tokenise(array)
-        first, network = predictor.outputs(index).start, predictor.network
-        evidence, scores, classes = [], [], np.zeros(0, np.int64)
+        outputs, network = predictor.outputs(index), predictor.network
+        evidence, scores, probabilities, classes = [], [], [], np.zeros(0, np.int64)
         for batch, done in network.passes(tokens, with_parts=True):
             evidence.append(predictor.weigh(batch, done))
-            these = (
-                evidence[-1].guesses[:, index]
-                if wanted is None
-                else wanted[len(classes) :][: len(batch)]
-            )
-            outputs = torch.from_numpy(first + these).to(network.device)
-            scores.append(gradinp(network, done, outputs).cpu().numpy())
+            guesses = evidence[-1].guesses[:, index]
+            these = guesses if wanted is None else wanted[len(classes) :][: len(batch)]
+            asked = torch.from_numpy(outputs.start + these).to(network.device)
+            scores.append(gradinp(network, done, asked).cpu().numpy())
+            probabilities.append(done.logits[:, outputs].softmax(1).cpu().numpy())
             classes = np.append(classes, these)
         names, joined = Columns(self.model.classes), Evidence.join(evidence)
         columns = names.of_task(task, joined, self._policy.decide(joined))
-        columns["explained_class"] = names.names[task].take(classes)
         return Explanations(
-            task,
+            network,
             array,
             tokens,
             found.spans,
             np.concatenate(scores),
-            first + classes,
-            columns,
-            network,
+            outputs.start + classes,
+            joined.choices,
+            np.concatenate(probabilities),
+            columns | {"explained_class": names.names[task].take(classes)},
         )
 
     def probabilities(self, texts: Iterable[str], task: str) -> np.ndarray:

@@ -55,14 +55,15 @@ class Explanation:
 class Explanations:
     """A sequence of `Explanation`, held as arrays until one is asked for."""
 
-    task: str
+    network: Ensemble
     texts: pa.LargeStringArray
     tokens: Tokens
     spans: np.ndarray  # (tokens, 2)
     scores: np.ndarray  # (tokens,)
     outputs: np.ndarray  # (reports,) the network's output that is explained
-    columns: dict[str, Any]  # the task's predictions, and the class explained
-    network: Ensemble
+    choices: np.ndarray  # (reports, tasks, 3) the likeliest classes of every task
+    probabilities: np.ndarray  # (reports, classes) of the task explained
+    columns: dict[str, Any]  # its predictions, and the class explained
 
     def __len__(self) -> int:
         return len(self.tokens)

@@ -52,7 +52,9 @@ class Fitting:
         for task, classes in examples.classes.items():
             if len(classes) < 2:
                 count = "a single class" if classes else "no labels"
-                raise InputError(f"The task '{task}' has {count}, so there is nothing to learn.")
+                raise InputError(
+                    f"The task '{task}' has {count}, so it must be left out of the tasks."
+                )
         if examples.patients.max() < 1:
             raise InputError(
                 "All the reports are of one patient or group, so none can be held out."

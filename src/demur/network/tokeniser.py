@@ -25,6 +25,7 @@ _CATEGORIES = {"L": LETTER, "M": LETTER, "N": DIGIT, "S": ALONE}
 # Thai and Lao, Myanmar, Khmer, kana and ideographs, compatibility ideographs.
 _UNSPACED = ((0xE00, 0xF00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0xA000), (0xF900, 0xFB00))
 _PLANES = 0x20000  # nearly all that lies beyond is ideographs
+_BITS = 21  # of a code point
 
 # A word is known by its 64-bit FNV-1a hash, so that no string is made for a token.
 _SEED, _PRIME = 0xCBF29CE484222325, 0x100000001B3
@@ -68,7 +69,9 @@ def scan(texts: pa.LargeStringArray, last: int | None = None) -> Scan:
 
 def spell(token: str) -> str:
     """The word that a token's characters stand for."""
-    return token.lower().replace(",", ".") if token.isascii() else "".join(map(_fold, token))
+    if token.isascii():
+        return token.lower().replace(",", ".")
+    return unicodedata.normalize("NFC", "".join(map(_fold, token)))
 
 
 def share_out(offsets: np.ndarray, parts: int) -> np.ndarray:
@@ -99,20 +102,24 @@ def _fold(char: str) -> str:
     kind = _kind(char)
     if kind in (POINT, HYPHEN, SILENT):
         return {POINT: ".", HYPHEN: "-", SILENT: ""}[kind]
-    plain = unicodedata.normalize("NFKC", char).casefold()
-    return plain if len(plain) == 1 else char.lower()[0]
+    plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", char).casefold())
+    return plain if len(plain) <= 3 and (kind == LETTER or len(plain) == 1) else char
 
 
 @cache
 def _alphabet(size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The kind and the folded form of the first `size` code points."""
+    """The kind and the folded form of the first `size` code points.
+
+    A form packs up to three code points, so that an accent hashes the same however it is stored.
+    """
     kinds = np.zeros(size, np.uint8)
-    folded = np.arange(size, dtype=np.uint32)
+    folded = np.arange(size, dtype=np.uint64)
     for low, high in _UNSPACED:
         kinds[low:high] = ALONE
     for code in np.flatnonzero(kinds == GAP).tolist():
         if (char := chr(code)).isprintable() or unicodedata.category(char) == "Cf":
-            kinds[code], folded[code] = _kind(char), ord(_fold(char) or char)
+            kinds[code] = _kind(char)
+            folded[code] = sum(ord(part) << _BITS * i for i, part in enumerate(_fold(char)))
     return kinds, folded
 
 
@@ -169,7 +176,9 @@ def _scan_text(
         if kind == LETTER or kind == DIGIT:  # noqa: SIM109
             if begun < 0:
                 begun, key = place, seed
-            key, before = (key ^ form) * prime, kind
+            while form:
+                key, form = (key ^ form & np.uint64(2**_BITS - 1)) * prime, form >> np.uint64(_BITS)
+            before = kind
         elif kind != SILENT:
             if begun >= 0:
                 keys[count], spans[count, 0], spans[count, 1] = key, begun, place

@@ -1,0 +1,146 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from demur import InputError
+from demur.abstention import bound, tuning
+from demur.abstention.external import certify
+from demur.abstention.joint import Target, steer
+from demur.abstention.search import Curve, choose
+from demur.abstention.structure import find_dependencies, find_exemptions
+from demur.network.training import Progress
+
+
+@pytest.mark.parametrize(("right", "total"), [(0, 5), (99, 99), (343, 348), (7, 20)])
+def test_the_bound_is_clopper_pearsons(right, total):
+    expected = binomtest(right, total, alternative="greater").proportion_ci().low
+    assert bound.lower_bound(right, total) == pytest.approx(expected)
+
+
+def test_ninety_nine_cases_without_an_error_are_the_fewest_that_prove_it():
+    assert bound.cases_needed(1.0, 0.97) == 99
+
+
+def failure_rate(error_at, copies=1, runs=400, patients=1500):
+    """How often the chosen rule's true accuracy is under 97%, when a case of rank u errs at this rate."""
+    rng, cuts, failures = np.random.default_rng(0), np.linspace(0.025, 1, 40), 0
+    fine = np.linspace(0, 1, 4001)
+    for _ in range(runs):
+        rank = rng.random(patients)
+        right, owners = rng.random(patients) >= error_at(rank), np.arange(patients).repeat(copies)
+        kept = [rank[owners] <= cut for cut in cuts]
+        curve = Curve.trace(cuts, kept, right[owners], np.full(len(owners), 0.99), owners)
+        shares = bound.starting_shares(curve.patients_expected, curve.patients, 0.97)
+        chosen = cuts[bound.certify(curve.patients_right, curve.patients, shares, 0.97)]
+        failures += any(error_at(fine[fine <= cut]).mean() > 0.03 for cut in chosen[-1:])
+    return failures / runs
+
+
+@pytest.mark.parametrize(
+    ("error_at", "copies"),
+    [(lambda u: 0.0301 + 0 * u, 1), (lambda u: 0.0301 + 0 * u, 4), (lambda u: 0.06 * u**0.7, 1)],
+    ids=["every rule just fails", "a patient's reports err together", "errors rise with coverage"],
+)
+def test_the_search_fails_no_more_often_than_it_says(error_at, copies):
+    assert failure_rate(error_at, copies) <= bound.RISK
+
+
+def predictions(count, seed, classes=4):
+    """Calibrated probabilities, with labels drawn from them."""
+    rng = np.random.default_rng(seed)
+    p = rng.dirichlet(np.full(classes, 0.06), count)
+    return p, (p.cumsum(1) < rng.random((count, 1))).sum(1).clip(max=classes - 1)
+
+
+@pytest.mark.parametrize("count", [2500, tuning.SPLIT_FROM])
+def test_another_models_probabilities_keep_the_promise(count):
+    abstainer = certify(*predictions(count, 0))
+    p, labels = predictions(50_000, 1)
+    answers = abstainer.answers(p)
+    assert (answers == labels)[answers >= 0].mean() >= 0.97
+    assert (answers >= 0).mean() > 0.55
+    assert abstainer.outcome.accuracy >= 0.975
+    assert abstainer.outcome.coverage == max(
+        t["coverage"] for t in abstainer.outcome.trials if t["feasible"]
+    )
+
+
+def test_a_bad_class_does_not_hide_in_a_good_average():
+    rng = np.random.default_rng(0)
+    guesses = rng.choice(3, 4000, p=[0.49, 0.49, 0.02])
+    labels = np.where((guesses == 2) & (rng.random(4000) < 0.5), 0, guesses)
+    p = np.eye(3)[guesses] * 0.97 + 0.01
+    assert set(certify(p, labels).answers(p)) == {0, 1, -1}
+
+
+def test_too_little_evidence_codes_nothing_and_says_how_much_is_missing():
+    labels = np.arange(60) % 2
+    p = np.eye(2)[labels] * 0.98 + 0.01
+    abstainer = certify(p, labels)
+    assert (abstainer.answers(p) == -1).all()
+    assert abstainer.outcome.status == "too little evidence"
+    assert 30 <= abstainer.outcome.more_reports <= 60
+
+
+def test_copies_of_a_few_patients_are_not_evidence():
+    labels = np.arange(2000) % 2
+    p = np.eye(2)[labels] * 0.98 + 0.01
+    assert certify(p, labels).outcome.coverage == 1
+    assert certify(p, labels, groups=np.arange(2000) % 40).outcome.coverage == 0
+
+
+def test_a_weak_model_is_reported_as_such():
+    p, _ = predictions(2000, 0)
+    assert certify(p, np.arange(2000) % 4).outcome.status == "not met"
+
+
+def test_the_bound_overrides_the_aim():
+    right = np.arange(200) % 50 > 0  # 98% right, which 200 cases can't prove
+    curve = Curve.trace(np.ones(1), [np.ones(200, bool)], right, np.ones(200), np.arange(200))
+    assert choose(curve, 0.97, seed=0) is None
+
+
+@pytest.mark.parametrize(
+    ("p", "labels"), [([[0.5, 0.9]], [0]), ([[0.5, 0.5]], ["a"]), ([0.5, 0.5], [0])]
+)
+def test_bad_probabilities_are_refused(p, labels):
+    with pytest.raises(InputError):
+        certify(p, labels)
+
+
+def test_a_nearly_constant_task_is_not_determined_by_the_others():
+    fine = np.arange(1000) % 10
+    found = find_dependencies(np.stack([fine, fine // 5, np.arange(1000) < 7], 1), [10, 2, 2])
+    assert [(each.fine, each.coarse, each.parents) for each in found] == [(0, 1, [0] * 5 + [1] * 5)]
+    assert found[0].contradicted(np.array([[7, 0, 0], [7, 1, 0]])).tolist() == [True, False]
+
+
+def test_labels_missing_at_random_exempt_nothing():
+    rng = np.random.default_rng(0)
+    guesses = rng.integers(30, size=(3000, 3))
+    labelled = np.stack([guesses[:, 0] >= 0, rng.random(3000) < 0.05, guesses[:, 0] > 1], 1)
+    assert [(e.task, e.by, e.classes) for e in find_exemptions(guesses, labelled)] == [
+        (2, 0, [0, 1])
+    ]
+
+
+@pytest.mark.parametrize(
+    ("target", "accuracy", "abstention", "factor"),
+    [
+        (Target(0.975, None), 0.972, 0.3, None),
+        (Target(0.975, None), 0.999, 0.0, None),
+        (Target(0.975, None), 0.985, 0.3, 1.1),
+        (Target(0.975, None), 0.5, 0.3, 0.8),
+        (Target(None, 0.2), 0.5, 0.203, None),
+        (Target(None, 0.2), 0.99, 0.6, 1.25),
+        (Target(None, 0.2), 0.99, 0.0, 0.8),
+        (Target(0.975, 0.2), 0.99, 0.1, None),
+        (Target(0.975, 0.2), 0.99, 0.5, 1.25),
+        (Target(0.975, 0.2), 0.9, 0.1, 0.8),
+    ],
+)
+def test_joint_mode_steers_alpha_until_the_target_is_met(target, accuracy, abstention, factor):
+    progress = Progress([1.0], [{}])
+    steer(progress, [(accuracy, abstention)], [target], planned=1)
+    assert progress.finished == (factor is None)
+    assert progress.alphas == pytest.approx([factor or 1])

@@ -1,0 +1,110 @@
+import json
+import stat
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import demur
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, demur.cli; sys.exit(bool({'torch', 'pandas', 'numpy'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_from_demo_to_codes(run, read, tmp_path):
+    run("demo", 60, "--out", tmp_path / "demo.csv")
+    assert "Reports read: 60" in run(
+        "check", tmp_path / "demo.csv", "--out", tmp_path / "table.csv"
+    )
+    said = run(
+        "train",
+        tmp_path / "table.csv",
+        "--out",
+        tmp_path / "model",
+        "--epochs",
+        1,
+        "--tasks",
+        "site, laterality",
+    )
+    assert "more labelled reports are needed" in said
+    run("predict", tmp_path / "model", tmp_path / "demo.csv", "--out", tmp_path / "codes.csv")
+    assert set(read(tmp_path / "codes.csv").site) == {""}
+    assert {path.name for path in tmp_path.iterdir()} == {
+        "demo.csv",
+        "table.csv",
+        "model",
+        "codes.csv",
+    }
+
+
+def test_predict_writes_a_private_row_for_every_report(run, read, model, fresh, tmp_path):
+    reports = pd.DataFrame(
+        {"Ref": ["007", "=1+1", "007"], "Body": [fresh.text[0], "", fresh.text[1]]}
+    )
+    reports.to_csv(tmp_path / "in.csv", sep=";", index=False)
+    run(
+        "predict",
+        model,
+        tmp_path / "in.csv",
+        "--id",
+        "ref",
+        "--text",
+        "body",
+        "--out",
+        tmp_path / "out.csv",
+    )
+    codes = read(tmp_path / "out.csv")
+    assert codes.id.tolist() == ["007", "'=1+1", "007"]
+    assert codes.team.tolist() == [fresh.team[0], "", fresh.team[1]]
+    assert list(codes.columns[1:6]) == [
+        "team",
+        "team_guess",
+        "team_confidence",
+        "team_alternatives",
+        "team_reason",
+    ]
+    assert set(codes.model_id) == {demur.load(model).model.id}
+    assert stat.S_IMODE((tmp_path / "out.csv").stat().st_mode) == 0o600
+
+
+def test_evaluate_breaks_figures_down(run, model, data, tmp_path):
+    assert "met" in run("evaluate", model, data, "--out", tmp_path / "audit.json", "--by", "vague")
+    by = json.loads((tmp_path / "audit.json").read_text())["by"]["vague"]
+    assert (
+        by["True"]["tasks"]["topic"]["coverage"] < 0.5 < by["False"]["tasks"]["topic"]["coverage"]
+    )
+
+
+def test_explain_writes_top_words(run, model, data, fresh, tmp_path):
+    run("explain", model, data, "--task", "team", "--top", 2, "--out", tmp_path / "words.parquet")
+    table = pd.read_parquet(tmp_path / "words.parquet")
+    assert table.id.tolist() == fresh.id.tolist()
+    assert (table.words.map(len) == 2).all()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("train {data} --out {here}/m", "customer"),
+        ("train {data} --tasks text --out {here}/m", "text"),
+        ("train {data} --tasks team --out {here}", "alter the input"),
+        ("train {data} --tasks team --accuracy high --out {here}/m", "--accuracy"),
+        ("predict {model} {data} --out {data}", "alter the input"),
+        ("predict {model} {data} --out {model}/codes.csv", "alter the input"),
+        ("predict {model} {data} --text body --out {here}/o.csv", "customer"),
+        ("predict {data} {model} --out {here}/o.csv", "not a model"),
+        ("predict {model} {here}/absent.csv --out {here}/o.csv", "absent.csv"),
+        ("explain {model} {data} --task site --out {here}/o.parquet", "team, topic, plan"),
+        ("evaluate {model} {data} --by id --out {here}/o.json", "id"),
+    ],
+)
+def test_refusals_are_one_line_and_write_nothing(run, model, data, tmp_path, arguments, cause):
+    before = data.read_bytes()
+    assert cause in run(
+        *arguments.format(model=model, data=data, here=tmp_path).split(), fails=True
+    )
+    assert list(tmp_path.iterdir()) == [data]
+    assert data.read_bytes() == before
