@@ -194,3 +194,83 @@ def distribute(**options: Any) -> Iterable[str]:
     from demur.commands import cluster
 
     return cluster.distribute(**options)
+
+
+@command(*LABELLED)
+@model_argument
+@click.argument("data", type=PATH)
+@task_option
+@out("A folder, for causes.csv and the ALE and PCA tables.")
+@hierarchy_option
+@click.option(
+    "--site", metavar="T", help="The task that parts the cohorts; 'none' for one. [default: site]"
+)
+@click.option("--sites", type=click.IntRange(1), help="How many cohorts. [default: 2]")
+@click.option("--classes", type=click.IntRange(2), help="The commonest, in each. [default: 4]")
+@click.option(
+    "--most-per-pair", type=click.IntRange(1), help="Reports for a label and guess. [default: 1000]"
+)
+@click.option(
+    "--top-words", type=click.IntRange(1), help="Of each report, for the matrix. [default: 20]"
+)
+@click.option(
+    "--threshold", type=click.FloatRange(0, 1), help="Drops lighter words. [default: 0.01]"
+)
+@device_option
+def diagnose(**options: Any) -> Iterable[str]:
+    """Give each error and abstention in labelled DATA its cause."""
+    from demur.commands import analysis
+    from demur.diagnosis.ale import Cohorts
+
+    given = {name: options.pop(name, None) for name in vars(Cohorts())}
+    cohorts = Cohorts(**{name: value for name, value in given.items() if value is not None})
+    return analysis.diagnose(cohorts=cohorts, **options)
+
+
+@command(*LABELLED)
+@model_argument
+@click.argument("data", type=PATH)
+@task_option
+@out("A folder, for graph.json and keywords.csv.")
+@click.option(
+    "--query", type=PATH, metavar="FILE", help="Unseen reports, to place among those of DATA."
+)
+@click.option(
+    "--distinct", is_flag=True, help="Count each of a label's words once, however common."
+)
+@device_option
+def topology(**options: Any) -> Iterable[str]:
+    """Map the model's feature space, and find each label's keywords."""
+    from demur.commands import analysis
+
+    return analysis.topology(**options)
+
+
+@command(*LABELLED)
+@model_argument
+@click.argument("data", type=PATH)
+@out("An .html file.")
+@click.option("--task", metavar="T", help="The task to diagnose and map.")
+@hierarchy_option
+@click.option(
+    "--names", multiple=True, type=PATH, metavar="FILE", help="A table of each code and its name."
+)
+@click.option(
+    "--by", multiple=True, metavar="COL", help="Also break the figures down by this column."
+)
+@click.option("--no-text", is_flag=True, help="Leave out all text and ids.")
+@device_option
+def report(**options: Any) -> Iterable[str]:
+    """Write one page on how the model does on labelled DATA, and why."""
+    from demur.commands import analysis
+
+    return analysis.report(**options)
+
+
+@command()
+@click.argument("folder", metavar="DIR", type=PATH)
+def init(folder: Path) -> Iterable[str]:
+    """Lay out a DVC and MLflow project for your own data."""
+    from demur.pipeline.project import lay_out
+
+    return lay_out(folder)

@@ -41,6 +41,9 @@ class Explanation:
     tokens: list[Span]
     phrases: list[Span]  # the filters' winning windows, strongest first, none overlapping
 
+    def marks(self) -> list[tuple[int, int, float]]:
+        return [token[1:] for token in self.tokens if token.score]
+
     def words(self, top: int = TOP_WORDS) -> list[tuple[str, float]]:
         """The strongest words, each with the sum of its occurrences' scores."""
         totals: dict[str, float] = {}

@@ -106,10 +106,12 @@ def write_table(
                 writer.write_table(table.cast(first.schema))
 
 
-def write_json(value: Any, path: Path | str, *, inputs: Iterable[Path | str] = ()) -> None:
+def write_json(
+    value: Any, path: Path | str, *, inputs: Iterable[Path | str] = (), indent: int | None = 2
+) -> None:
     """Write strict JSON: numpy values as plain ones, NaN and the infinities as null."""
     with replacing(path, inputs=inputs) as draft:
-        draft.write_text(json.dumps(_plain(value), indent=2) + "\n", encoding="utf-8")
+        draft.write_text(json.dumps(_plain(value), indent=indent) + "\n", encoding="utf-8")
 
 
 @contextmanager

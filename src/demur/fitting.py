@@ -28,7 +28,7 @@ class Remedy:
     """A change to what one task is taught. Tuning still sees every report, as it is labelled."""
 
     task: str
-    ignore: np.ndarray | None = None  # True for each report whose label is not to be learnt
+    ignore: np.ndarray | None = None  # the rows, or a mask, of labels that are not to be learnt
     related: Callable[[str, str, str | None], object] | None = (
         None  # of a label, a class and a site
     )

@@ -69,12 +69,12 @@ def test_a_cycle_ends(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "lacks the columns relation, code, members"),
-        ("site,relation,code\n", "lacks the columns members"),
-        (HEADER + "\nany,cousin,a,b\n", "Row 3 .* 'cousin'"),
-        (HEADER + "any,subtype,8140\n", "Row 2 .* has no members"),
+        ("", "is empty"),
+        ("site,relation,code\n", "no column 'members'"),
+        (HEADER + "\nany,cousin,a,b\n", "Rule 1 .* 'cousin'"),
+        (HEADER + "any,subtype,8140,\n", "Rule 1 .* has no members"),
         (HEADER + "any,subtype,8140,8145-8141\n", "runs backwards"),
-        (HEADER + "any,subtype,8140,8141,8142\n", "more cells than the header"),
+        (HEADER + "any,subtype,8140,8141,8142\n", "line 2 has 5 cells"),
     ],
 )
 def test_a_bad_file_names_its_fault(tmp_path, text, message):
@@ -83,5 +83,5 @@ def test_a_bad_file_names_its_fault(tmp_path, text, message):
 
 
 def test_a_missing_file_is_an_input_error(tmp_path):
-    with pytest.raises(InputError, match="Cannot read"):
+    with pytest.raises(InputError, match="does not exist"):
         Hierarchy.load(tmp_path / "absent.csv")

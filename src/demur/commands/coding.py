@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from demur.evaluation import evaluate_sittings
 from demur.explanations import TOP_WORDS
 from demur.files import check_folder, write_json, write_table
 from demur.model import MANIFEST
+from demur.network.checkpoint import discard
 from demur.network.recipe import choose_device
 from demur.unseen import Unseen
 
@@ -33,14 +34,14 @@ def train(classifier: Classifier, data: Path, layout: Layout, out: Path) -> list
     if rank:
         return []
     classifier.tune().model.save(out, reports.files)
-    with suppress(OSError):
-        for epoch in resume.glob("*.epoch"):
-            epoch.unlink()
-        resume.rmdir()
+    discard(resume)
+    return [*reports.remarks(), *describe(classifier, out)]
+
+
+def describe(classifier: Classifier, out: Path) -> list[str]:
     label = " (synthetic data)" if classifier.model.synthetic else ""
     outcomes = [f"  {name}: {outcome}" for name, outcome in classifier.outcomes.items()]
     return [
-        *reports.remarks(),
         f"Saved the model {classifier.model.id} in {out}{label}.",
         *outcomes,
     ]
@@ -95,7 +96,7 @@ def explain(
     if out.suffix.lower() == ".html":
         from demur.report.local import write_explanations
 
-        write_explanations(explained, classifier.model, out, top, inputs)
+        write_explanations(explained, classifier.model, task, out, top, inputs)
     elif out.suffix.lower() == ".parquet":
         tables = (
             pd.concat([ids.reset_index(drop=True), each.table(top)], axis=1).assign(

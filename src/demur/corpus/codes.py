@@ -7,7 +7,7 @@ field's form are read as codes. Values alone can't tell: 81403 is also a postcod
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -69,6 +69,14 @@ def morphology(label: str) -> re.Match[str] | None:
     elif _EXPONENT.fullmatch(label):
         label = f"{float(label):g}"
     return _MORPHOLOGY.fullmatch(label)
+
+
+def code_pattern(task: str) -> Callable[[str], re.Match[str] | None] | None:
+    """What recognises a well-formed code of this task, if it is a field that has such codes."""
+    patterns = {"subsite": topography, "topography": topography}
+    return (patterns | dict.fromkeys(("histology", "morphology"), morphology)).get(
+        _kind(task) or ""
+    )
 
 
 def code_key(task: str, label: str) -> str:

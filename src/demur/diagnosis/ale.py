@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from demur.network.bags import Bags, largest
+from demur.network.recipe import check_share, check_whole
 
 MOST_WORDS = 1000
 
@@ -22,6 +23,13 @@ class Cohorts:
     top_words: int = 20  # a word must be among these in some report
     threshold: float = 0.01  # and its summed magnitude must reach this share of the largest word's
     variance: float = 0.9
+
+    def __post_init__(self) -> None:
+        for name in ("sites", "classes", "most_per_pair", "top_words"):
+            check_whole(name, getattr(self, name))
+        check_share("variance", self.variance)
+        if self.threshold != 0:
+            check_share("threshold", self.threshold)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ class Casebook:
     """
 
     task: str
+    site: str | None  # the task that gives the site
     cases: pd.DataFrame
     words: list[str]
     for_guess: sparse.csr_array  # (cases, words) GradInp by word; a word present is stored, if zero
@@ -95,6 +96,7 @@ class Clerk:
         guess, rival = (sparse.vstack(parts, "csr")[order] for parts in (for_guess, for_rival))
         return Casebook(
             self.task,
+            self.site,
             cases.iloc[order].reset_index(drop=True),
             words,
             guess,

@@ -1,12 +1,13 @@
 """The cause of each error and abstention, read from which classes the text gives evidence for."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from demur.corpus.codes import code_key
+from demur.corpus.codes import code_key, topography
 from demur.diagnosis.casebook import Casebook
 from demur.diagnosis.hierarchy import Hierarchy
 from demur.network.bags import Bags, largest
@@ -18,9 +19,11 @@ CAUSES = (
     "conflicting_evidence",
     "unexplained",
 )
-# Evidence is a share of what a rightly guessed report of the class usually has.
-SOME, PLENTY = 0.2, 0.45
-RULED_OUT = 0.05  # the label's probability beside the guess's
+# Evidence is counted as a share of what a rightly guessed report usually has.
+SOME, ENOUGH = 0.18, 0.33
+RULED_OUT = 0.06  # the rival's probability beside the guess's
+RARE = 4  # reports of a label; with fewer, nothing shows what evidence for it looks like
+FAINT = 0.03  # a word that adds less to a logit is not worth naming
 PRIOR_REPORTS = 3  # shrinks what a rare word seems to say
 
 
@@ -30,43 +33,43 @@ def find_causes(book: Casebook, hierarchy: Hierarchy) -> pd.DataFrame:
     `suspicion` ranks all the labels by how likely they are to be wrong.
     """
     cases = book.cases
-    (guess, guess_words), (rival, rival_words) = (
-        _evidence(book, side) for side in ("guess", "rival")
-    )
-    relation = relations(hierarchy, book.task)
-    kin = pd.Series(map(relation, cases["guess"], cases["rival"], cases["site"]), dtype=object)
-    wrong, related = (cases["guess"] != cases["label"]).to_numpy(), kin.notna().to_numpy()
-    comparable = ~wrong | (cases["rival"] == cases["label"])  # a label that the model lacks is not
-    odds = (cases["p_rival"] / cases["p_guess"]).to_numpy()
+    wrong = (cases["guess"] != cases["label"]).to_numpy()
+    by_word = {side: _evidence(book, side) for side in ("guess", "rival")}
+    guess, rival = (weights.sum(axis=1) for weights in by_word.values())
+    usual = np.median(guess[~wrong]) if guess[~wrong].any() else 1.0
+    guess, rival = guess / max(usual, 0.1), rival / max(usual, 0.1)
     stronger, weaker = np.maximum(guess, rival), np.minimum(guess, rival)
-    rules = [
-        (~comparable, "unexplained", 0),
-        (stronger < SOME, "insufficient_information", 1 - stronger / SOME),
-        (related & (wrong | (odds >= RULED_OUT)), "hierarchy", np.where(wrong, 1, odds)),
-        (
-            wrong & (guess >= PLENTY) & (rival < SOME) & (odds < RULED_OUT),
-            "label_noise",
-            1 - odds / RULED_OUT,
-        ),
-        (weaker >= SOME, "conflicting_evidence", weaker / stronger.clip(min=SOME)),
+    pairs = cases["guess"], cases["label"].where(wrong, cases["rival"]), cases["site"]
+    kin = pd.Series(map(relations(hierarchy, book.task), *pairs), dtype=object)
+    related, odds = kin.notna().to_numpy(), (cases["p_rival"] / cases["p_guess"]).to_numpy()
+    learnt = cases["p_label"].to_numpy() > 0
+    support = cases.groupby("label")["label"].transform("size").to_numpy()
+    silent = (stronger < ENOUGH) & (weaker < SOME)
+    torn = wrong | (odds >= RULED_OUT)
+    rules = [  # the first that fits
+        (silent & (support >= RARE), "insufficient_information", 1 - stronger / ENOUGH),
+        (related & torn, "hierarchy", np.where(wrong, 1, odds)),
+        (silent | ~learnt, "unexplained", 0),
+        (torn & (weaker >= SOME), "conflicting_evidence", weaker / stronger.clip(min=SOME)),
+        (wrong & (rival < SOME) & (odds < RULED_OUT), "label_noise", 1 - odds / RULED_OUT),
     ]
     conditions, causes, scores = zip(*rules, strict=True)
-    listed = wrong | cases["reason"].notna()
-    found = cases.assign(
+    listed = wrong | cases["reason"].notna().to_numpy()
+    # A wrong label is likelier a common one, and seldom a relative or one that the text supports.
+    suspicion = 0.5 * np.log(support / len(cases)) - np.log(
+        cases["p_label"].where(learnt, 1) + 1e-9
+    )
+    suspicion += wrong * (guess.clip(max=1) - 2 * rival.clip(max=1) - related)
+    sides = [_describe(book, side, weights, listed) for side, weights in by_word.items()]
+    return cases.assign(
         cause=pd.Series(np.select(conditions, causes, "unexplained")).where(listed),
         score=np.select(conditions, scores, 0).round(4),
-        suspicion=_suspicion(cases, guess, rival, related, wrong).round(4),
+        evidence=pd.Series(map("; ".join, zip(*sides, strict=True)), cases.index[listed], object),
         relation=kin,
         for_guess=guess.round(2),
         for_rival=rival.round(2),
+        suspicion=suspicion.round(4),
     )
-    sides = zip(
-        _describe(book, "guess", guess_words, listed),
-        _describe(book, "rival", rival_words, listed),
-        strict=True,
-    )
-    found.loc[listed, "evidence"] = ["; ".join(pair) for pair in sides]
-    return found
 
 
 def worklist(found: pd.DataFrame) -> pd.DataFrame:
@@ -80,24 +83,21 @@ def worklist(found: pd.DataFrame) -> pd.DataFrame:
     return listed.loc[keys.sort_values(["right", "order", "rank"]).index]
 
 
-def relations(hierarchy: Hierarchy, task: str):  # type: ignore[no-untyped-def]
+def relations(hierarchy: Hierarchy, task: str) -> Callable[[str, str, str | None], str | None]:
     """`Hierarchy.relation` for labels and sites in any spelling."""
 
     @cache
     def relation(a: str, b: str, site: str | None) -> str | None:
+        code = topography(site or "")
         return hierarchy.relation(
-            code_key(task, a),
-            code_key(task, b),
-            site and code_key("site", site)[:3]
-            if site and code_key("site", site).startswith("C")
-            else site,
+            code_key(task, a), code_key(task, b), f"C{code['site']}" if code else site
         )
 
     return relation
 
 
-def _evidence(book: Casebook, side: str) -> tuple[np.ndarray, sparse.csr_array]:
-    """How strongly each text speaks for its guess or its rival, and word by word.
+def _evidence(book: Casebook, side: str) -> sparse.csr_array:
+    """How strongly each text speaks for its guess or its rival, word by word.
 
     A word counts by its GradInp in context, times how much it tells that class from the others of
     the same site. "Breast" raises the ductal logit, but is no evidence for ductal over lobular.
@@ -120,8 +120,7 @@ def _evidence(book: Casebook, side: str) -> tuple[np.ndarray, sparse.csr_array]:
     posterior = (with_both + PRIOR_REPORTS * prior[rows]) / (with_word + PRIOR_REPORTS)
     telling = ((posterior - prior[rows]) / (1 - prior[rows])).clip(min=0)
     weights = (scores.data.clip(min=0) * telling).astype(np.float32)
-    totals = np.bincount(rows, weights, len(cases))
-    return totals, sparse.csr_array((weights, scores.indices, scores.indptr), scores.shape)
+    return sparse.csr_array((weights, scores.indices, scores.indptr), scores.shape)
 
 
 def _count(keys: np.ndarray, asked: np.ndarray) -> np.ndarray:
@@ -129,13 +128,11 @@ def _count(keys: np.ndarray, asked: np.ndarray) -> np.ndarray:
     return pd.Series(keys).value_counts(sort=False).reindex(asked, fill_value=0).to_numpy()
 
 
-def _suspicion(cases, guess, rival, related, wrong):
-    return -np.log(cases.p_label + 1e-9)
-
-
-def _describe(book: Casebook, side: str, weights: sparse.csr_array, listed: pd.Series) -> list[str]:
-    rows = weights[listed.to_numpy()]
-    _, words, offsets = largest(Bags(rows.data, rows.indices, rows.indptr), 3)
+def _describe(
+    book: Casebook, side: str, weights: sparse.csr_array, listed: np.ndarray
+) -> list[str]:
+    rows = weights[listed]
+    _, words, offsets = largest(Bags(rows.data * (rows.data > FAINT), rows.indices, rows.indptr), 3)
     spelled = (
         ", ".join(book.words[word] for word in some) for some in np.split(words, offsets[1:-1])
     )

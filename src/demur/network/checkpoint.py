@@ -1,6 +1,7 @@
 """One epoch's state in one safetensors file, for resuming."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,3 +38,11 @@ def restore(
         moments.setdefault(int(index), {})[name] = value
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
     return json.loads(notes["notes"])
+
+
+def discard(folder: Path) -> None:
+    """Delete a folder's checkpoints, and the folder if they were all that it held."""
+    for epoch in folder.glob("*.epoch"):
+        epoch.unlink()
+    with suppress(OSError):
+        folder.rmdir()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -39,11 +39,11 @@ class Recipe:
             raise InputError(f"mode must be one of {', '.join(MODES)}, not {self.mode!r}.")
         optional = {name: 1 for name in _OPTIONAL if getattr(self, name) is not None}
         for name, least in (_AT_LEAST | optional).items():
-            value = getattr(self, name)
-            if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-                raise InputError(f"{name} must be a whole number from {least}, not {value!r}.")
+            check_whole(name, getattr(self, name), least)
         if self.mode == "joint" and self.networks > 1:
             raise InputError("networks must be 1 in joint mode, which steers a single network.")
+        if str(self.device).partition(":")[0] not in ("auto", "cpu", "cuda"):
+            raise InputError(f"device must be auto, cpu or cuda, not {self.device!r}.")
         check_share("learning_rate", self.learning_rate)
         if self.dropout != 0:
             check_share("dropout", self.dropout)
@@ -60,6 +60,11 @@ class Recipe:
         )
 
 
+def check_whole(name: str, value: Any, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, int) or value < least:
+        raise InputError(f"{name} must be a whole number from {least}, not {value!r}.")
+
+
 def check_share(name: str, value: Any, by_task: bool = False) -> None:
     for share in value.values() if by_task and isinstance(value, Mapping) else [value]:
         if not isinstance(share, Real) or not 0 < float(share) < 1:
@@ -67,10 +72,9 @@ def check_share(name: str, value: Any, by_task: bool = False) -> None:
 
 
 def choose_device(name: str) -> torch.device:
+    Recipe(device=name)  # checks the name
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name.partition(":")[0] not in ("cpu", "cuda"):
-        raise InputError(f"device must be auto, cpu or cuda, not {name!r}.")
     if name != "cpu" and not torch.cuda.is_available():
         raise InputError(f"device is {name}, but PyTorch finds no GPU here.")
     return torch.device(name)

@@ -22,6 +22,7 @@ EMBEDDING_NORM = 2.0
 EMBEDDING_PACE = 8.0  # times the learning rate: a word is updated far less often than a filter
 WEIGHT_DECAY = 0.3
 SMOOTHING = 0.04  # anchors the logits, so that their size says how familiar a report is
+TEMPERATURE = 0.8  # undoes the smoothing's shyness, where a probability is read at face value
 WARM_UP, LAST_RATE = 0.15, 0.03  # of the steps, and of the peak learning rate
 
 

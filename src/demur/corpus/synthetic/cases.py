@@ -13,13 +13,13 @@ T = TypeVar("T")
 # Shares of an organ system's reports, where it has histologies that can take part. Label noise is
 # the one cause that no model can abstain from, so it sets the ceiling on the promised accuracy.
 RATES = {
-    "label_noise": 0.0125,
+    "label_noise": 0.008,
     "hierarchy": 0.11,
     "insufficient_information": 0.085,
     "conflicting_evidence": 0.055,
 }
 UNHEDGED = 0.01  # of hierarchy cases: the text names the general type and shows no doubt
-TAIL_SHARE = 0.02
+TAIL_SHARE = 0.012
 ANOTHER_REPORT = 0.5  # so a patient has two reports on average
 SIDES = {"right": 51, "left": 46, "bilateral": 1, "unknown": 1, "one side": 0.5, "midline": 0.5}
 
@@ -90,7 +90,7 @@ def draw_cases(rng: Random) -> Iterator[tuple[Tumour, Story]]:
     sites = Urn({index: site.percent for index, site in enumerate(SITES)})
     subsites = [Urn({code: 1 / k**1.2 for k, code in enumerate(s.subsites, 1)}) for s in SITES]
     sides = Urn(SIDES)
-    # Flat enough that even the last code is expected ten times at the paper's size.
+    # Flat enough that even the last code is expected several times at the paper's size.
     tail = Urn({code: 1 / rank for rank, code in enumerate(TAIL, 300)})
     tellings = {
         name: {label: Urn(weights) for label, weights in stories(system).items()}

@@ -1,0 +1,51 @@
+"""Texts unlike the benchmark's: organs left out of training, and newsgroup posts, long and short.
+
+python -m benchmarks.other_texts
+"""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks import peers
+from benchmarks.five_folds import TASKS, benchmark, table_row, trained
+from demur.corpus.public import newsgroups
+
+LEFT_OUT = {
+    "kidney, liver, cervix, skin": ["C64", "C22", "C53", "C44"],
+    "thyroid, bladder, prostate, pancreas": ["C73", "C67", "C61", "C25"],
+}
+
+
+def main():
+    reports, posts = benchmark(), newsgroups()
+    for organs, sites in LEFT_OUT.items():
+        new = reports.site.isin(sites)
+        classifier = trained(reports[~new & (reports.fold != 0)], TASKS[:4], f"without-{sites[0]}")
+        given = classifier.predict(reports.text[new]).site.notna()
+        print(f"Without {organs}: {given.mean():.1%} of their {len(given)} reports get a site")
+        print(given.groupby(reports.site[new].to_numpy()).mean().round(3).to_dict())
+        print(f"  and {classifier.predict(posts.text).site.notna().mean():.2%} of newsgroup posts")
+
+    raw = pd.read_parquet(Path(os.environ["DEMUR_DATA"]) / "newsgroups.parquet")
+    corpora = {
+        "posts": posts,
+        "first-20-words": posts.assign(text=posts.text.str.split().str[:20].str.join(" ")),
+        "subject-lines": raw.assign(text=raw.text.str.extract(r"(?m)^Subject: (.*)$")[0]),
+    }
+    for name, corpus in corpora.items():
+        corpus = corpus.dropna().drop_duplicates("text").query("text != ''").assign(patient_id=None)
+        test = corpus.sample(frac=0.2, random_state=0).reset_index(drop=True)
+        train = corpus[~corpus.text.isin(test.text)]
+        ours = trained(train, ["label"], name).predict(test.text)
+        for method, codes in (("demur", ours), ("TF-IDF", peers.tf_idf(train, test, ["label"]))):
+            print(
+                f"{name} ({len(train)} to train on), {method}:",
+                table_row(codes, test, ["label"])["label"],
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

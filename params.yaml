@@ -1,0 +1,76 @@
+# One section a stage. docs/pipeline.md explains them.
+ingest:
+  data: demo            # demo, tcga, newsgroups, or the path of your own file
+  text: text
+  id: null              # null: the column id, or else the row number
+  group: null           # rows that must stay on one side of a split; null: the column patient_id
+  tasks: null           # the label columns, as [a, b]; null: the registry fields present
+  labels: null          # a second file with the labels
+  key: null             # and the column that joins the two; null: the id
+  keep: []              # further columns, for evaluate.by
+  test_share: 0.2
+  split_by_date: null   # a column of dates, to test on the newest; null: at random
+  demo_reports: 5000
+  seed: 0
+
+validate:
+  share_with_text: 1.0
+  min_characters: 1
+  max_characters: 500000
+  sections: []          # headings that the texts must have
+  share_with_sections: 0.95
+  min_class_reports: 5  # in the largest class
+
+train:
+  mode: held_out        # held_out, joint or none
+  networks: 1
+  folds: 5
+  epochs: null          # null: by the size of the corpus
+  batch_size: null
+  learning_rate: 0.0012
+  dropout: 0.5
+  dim: 300
+  filters: 300
+  min_patients: 3
+  max_tokens: null
+  joint_accuracy: null
+  joint_abstention: null
+  seed: 0
+  device: auto
+
+remedies:
+  task: null            # null, here and below: the papers' task, or the one with most classes
+  drop: []              # label_noise, insufficient_information
+  credit: 0.0           # for a related class, from 0 to 1
+
+tune:
+  accuracy: 0.97        # the promise, or one a task, as {a: 0.99, b: 0.95}
+
+evaluate:
+  by: []
+
+explain:
+  task: null
+  top: 20
+
+diagnose:
+  task: null
+  hierarchy: null       # a file, or none; null: the built-in one
+  cohorts:
+    site: site
+    sites: 2
+    classes: 4
+    most_per_pair: 1000
+    top_words: 20
+    threshold: 0.01
+    variance: 0.9
+
+topology:
+  task: null
+  distinct: false
+
+report:
+  names: []             # tables of code and name
+
+gate:
+  min_coverage: 0.2     # of the mean task, or one floor a task

@@ -1,0 +1,21 @@
+"""Score the model on the test reports."""
+
+from demur.commands import coding
+from demur.files import write_json
+from demur.model import MANIFEST
+from demur.pipeline import figures, stage
+from demur.pipeline.params import Params
+
+
+def main(params: Params) -> list[str]:
+    said = coding.evaluate(
+        stage.MODEL, stage.TEST, stage.layout(), stage.EVALUATION, params.evaluate.by
+    )
+    evaluation = stage.read_json(stage.EVALUATION)
+    write_json({"synthetic": evaluation["synthetic"]} | figures.metrics(evaluation), stage.METRICS)
+    figures.write_plots(evaluation, stage.read_json(stage.MODEL / MANIFEST)["curves"], stage.PLOTS)
+    return said
+
+
+if __name__ == "__main__":
+    stage.run(main)

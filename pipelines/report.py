@@ -1,0 +1,29 @@
+"""Write the report, and its twin without text for MLflow."""
+
+from pathlib import Path
+
+from demur.commands.analysis import texts_of
+from demur.corpus.lookups import read_names
+from demur.corpus.reader import Reader
+from demur.pipeline import stage
+from demur.report.page import Texts, rows_shown, write_report
+from demur.pipeline.params import Params
+
+
+def main(params: Params) -> list[str]:
+    evaluation, names = (
+        stage.read_json(stage.EVALUATION),
+        read_names(map(Path, params.report.names)),
+    )
+    findings = [
+        stage.read_json(folder / "findings.json") for folder in (stage.DIAGNOSIS, stage.TOPOLOGY)
+    ]
+    sources = zip((stage.TEST, stage.TRAIN), rows_shown(*findings), strict=True)
+    texts = Texts(*(texts_of(Reader(file, stage.layout()), rows) for file, rows in sources))
+    write_report(stage.REPORT, evaluation, *findings, texts, names)
+    write_report(stage.BARE_REPORT, evaluation, *findings, None, names)
+    return [f"Wrote {stage.REPORT}. It holds report text."]
+
+
+if __name__ == "__main__":
+    stage.run(main)

@@ -1,0 +1,31 @@
+"""Train the network and, if a remedy is set, train it again with that."""
+
+from demur import Classifier
+from demur.abstention.evidence import save_held_out
+from demur.commands.data import Reports
+from demur.diagnosis.hierarchy import Hierarchy
+from demur.diagnosis.remedies import cross_fitted_causes, remedy
+from demur.network.checkpoint import discard
+from demur.pipeline import stage
+from demur.pipeline.params import Params
+
+
+def main(params: Params) -> None:
+    reports, wanted = Reports(stage.TRAIN, stage.layout()), params.remedies
+    classifier, change = Classifier(params.tune.accuracy, **params.train), None
+    if wanted.drop or wanted.credit:
+        task = stage.task_or(wanted.task, "histology")
+        hierarchy, causes = Hierarchy.load(params.diagnose.hierarchy), None
+        if wanted.drop:
+            classifier.train(reports, reports.tasks, resume=stage.UNFINISHED).tune()
+            causes = cross_fitted_causes(classifier, reports, task, hierarchy)
+        change = remedy(task, hierarchy, wanted.credit, causes, wanted.drop)
+    classifier.train(reports, reports.tasks, remedy=change, resume=stage.UNFINISHED)
+    classifier.save(stage.NETWORK)
+    if classifier.held_out:
+        save_held_out(classifier.held_out, stage.HELD_OUT)
+    discard(stage.UNFINISHED)
+
+
+if __name__ == "__main__":
+    stage.run(main)

@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# ./run.sh [CORPUS]   run the pipeline on demo, tcga, newsgroups, or by default what params.yaml names
+# ./run.sh test       lint, types and tests
+# ./run.sh ui         the MLflow UI on these runs
+# ./run.sh serve      the champion model, over HTTP on this machine
+# ./run.sh dvc ...    any DVC command
+set -euo pipefail
+[ -z "${DEMUR_DATA:-}" ] || DEMUR_DATA=$(cd "$DEMUR_DATA" && pwd)
+cd "$(dirname "$0")"
+umask 077 # what a run writes may hold report text
+export PATH="${DVC_ROOT:-$PWD}/.venv/bin:$PATH"
+export DVC_NO_ANALYTICS=1 MLFLOW_DISABLE_TELEMETRY=true MLFLOW_MODEL_CATALOG_URI=
+
+set_up() {
+  [ -f pyproject.toml ] || return 0 # a project from `demur init` links to its environment
+  local wanted
+  wanted="$PWD $(cat pyproject.toml constraints.txt | cksum)"
+  [ "$wanted" != "$(cat .venv/installed 2>/dev/null)" ] || return 0
+  echo "Installing into .venv, which takes a few minutes."
+  python3 -m venv .venv
+  .venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+  # So that a plain `mlflow` or `dvc` from this environment does not phone home either.
+  echo 'import demur.pipeline' >"$(.venv/bin/python -c 'import site; print(site.getsitepackages()[0])')/z_offline.pth"
+  echo "$wanted" >.venv/installed
+}
+
+tracking_store() {
+  python -c 'from demur.pipeline.store import open_store; print(open_store())'
+}
+
+[ "${1:-}" = stage ] && exec python -P "pipelines/$2.py"
+set_up
+case "${1:-}" in
+test)
+  shift
+  python -m ruff check .
+  python -m ruff format --check .
+  python -m mypy
+  python -c 'from importlinter.cli import lint_imports_command as main; main()'
+  python -m pytest "$@"
+  ;;
+ui)
+  shift
+  export MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false
+  exec python -m mlflow ui --backend-store-uri "$(tracking_store)" --workers 1 "$@"
+  ;;
+serve)
+  shift
+  MLFLOW_TRACKING_URI=$(tracking_store) exec python -m mlflow models serve \
+    --model-uri models:/demur@champion --env-manager local --port 5001 "$@"
+  ;;
+dvc)
+  shift
+  exec python -m dvc "$@"
+  ;;
+-*)
+  sed -n 's/^# \.\//.\//p' run.sh
+  ;;
+*)
+  git rev-parse --git-dir >/dev/null 2>&1 || python -m dvc config --local core.no_scm true
+  DEMUR_CORPUS=${1:-} python -m dvc repro
+  echo "Done. Open work/report.html"
+  ;;
+esac

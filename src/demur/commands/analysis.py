@@ -1,0 +1,146 @@
+"""Diagnose, topology and report."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from demur.classifier import load
+from demur.commands.coding import labelled_reports
+from demur.commands.data import Reports
+from demur.corpus.lookups import read_names
+from demur.corpus.reader import Layout
+from demur.diagnosis.ale import Cohorts
+from demur.diagnosis.casebook import Clerk
+from demur.diagnosis.findings import Diagnosis
+from demur.diagnosis.hierarchy import Hierarchy
+from demur.errors import InputError
+from demur.evaluation import Scorecard
+from demur.files import check_folder, replacing_folder, write_json, write_table
+from demur.report.page import Texts, rows_shown, write_report
+from demur.unseen import Unseen
+
+
+def diagnose(
+    model: Path,
+    data: Path,
+    layout: Layout,
+    task: str,
+    out: Path,
+    hierarchy: str | None = None,
+    cohorts: Cohorts | None = None,
+    device: str = "auto",
+) -> list[str]:
+    classifier, kin, cohorts = load(model, device), Hierarchy.load(hierarchy), cohorts or Cohorts()
+    reports, clerk = (
+        labelled_reports(classifier, data, layout),
+        Clerk(classifier, task, cohorts.site),
+    )
+    folder: dict[str, Any] = {"marker": "causes.csv", "inputs": (*reports.files, model)}
+    check_folder(out, **folder)
+    unseen = Unseen(classifier, reports)
+    for sitting in unseen:
+        clerk.add(sitting)
+    diagnosis = Diagnosis.of(clerk.casebook(), kin, cohorts)
+    findings = diagnosis.findings()
+    with replacing_folder(out, **folder) as draft:
+        diagnosis.write_tables(draft)
+        write_json(
+            findings | {"synthetic": classifier.model.synthetic},
+            draft / "findings.json",
+            indent=None,
+        )
+    left_out = [f"{unseen.left_out:,} training reports were left out."] if unseen.left_out else []
+    counts = [f"  {row['cause']}: {row['reports']:,}" for row in findings["causes"]]
+    return [*reports.remarks(), *left_out, f"Wrote the worklist {out / 'causes.csv'}:", *counts]
+
+
+def topology(
+    model: Path,
+    data: Path,
+    layout: Layout,
+    task: str,
+    out: Path,
+    query: Path | None = None,
+    distinct: bool = False,
+    device: str = "auto",
+) -> list[str]:
+    from demur.topology.survey import Survey
+
+    classifier = load(model, device)
+    reports = labelled_reports(classifier, data, layout)
+    queries = query and Reports(query, Layout(layout.text, layout.id, tasks=()))
+    folder: dict[str, Any] = {
+        "marker": "graph.json",
+        "inputs": (*reports.files, model, *filter(None, [query])),
+    }
+    check_folder(out, **folder)
+    survey = Survey.of(classifier, reports, task, distinct)
+    with replacing_folder(out, **folder) as draft:
+        write_json(survey.node_link(), draft / "graph.json", indent=None)
+        accurate, inaccurate = (survey.keywords("word", r) for r in ("accurate", "inaccurate"))
+        stand_ins = inaccurate[~inaccurate["label"].isin(accurate["label"])]
+        write_table([pd.concat([accurate, stand_ins])], draft / "keywords.csv")
+        write_table([inaccurate], draft / "inaccurate.csv")
+        write_table([survey.keywords("phrase")], draft / "phrases.csv")
+        write_json(
+            [each for batch in queries or () for each in survey.place(batch)], draft / "query.json"
+        )
+        write_json(survey.findings(), draft / "findings.json", indent=None)
+    size = f"{len(survey.atlas.nodes):,} nodes and {len(survey.atlas.graph.edges):,} edges"
+    return [
+        *reports.remarks(),
+        *survey.notes(),
+        f"Wrote a graph of {size}, and its keywords, to {out}.",
+    ]
+
+
+def report(
+    model: Path,
+    data: Path,
+    layout: Layout,
+    out: Path,
+    task: str | None = None,
+    hierarchy: str | None = None,
+    names: Sequence[Path] = (),
+    by: Sequence[str] = (),
+    no_text: bool = False,
+    device: str = "auto",
+) -> list[str]:
+    from demur.topology.survey import Survey
+
+    if out.suffix.lower() != ".html":
+        raise InputError(f"{out} must end in .html.")
+    classifier, kin, namer = load(model, device), Hierarchy.load(hierarchy), read_names(names)
+    reports = labelled_reports(classifier, data, replace(layout, keep=tuple(by)))
+    unseen, scorecard = Unseen(classifier, reports), Scorecard(classifier)
+    sizes = {name: len(classifier.model.classes[name]) for name in reports.tasks}
+    clerk = Clerk(classifier, task or default_task(sizes, "histology"))
+    for sitting in unseen:
+        scorecard.add(sitting)
+        clerk.add(sitting)
+    evaluation = scorecard.figures(by) | {"left_out": unseen.left_out}
+    diagnosis = Diagnosis.of(clerk.casebook(), kin).findings()
+    shape = Survey.of(classifier, reports, task or default_task(sizes, "site")).findings()
+    texts = (
+        None
+        if no_text
+        else Texts(*(texts_of(reports, rows) for rows in rows_shown(diagnosis, shape)))
+    )
+    write_report(out, evaluation, diagnosis, shape, texts, namer, (*reports.files, model, *names))
+    return [*reports.remarks(), f"Wrote {out}." + ("" if no_text else " It holds report text.")]
+
+
+def default_task(sizes: Mapping[str, int], preferred: str) -> str:
+    """The papers' task if there is one such, else the task with the most classes."""
+    return preferred if preferred in sizes else max(sizes, key=sizes.__getitem__)
+
+
+def texts_of(batches: Iterable[pd.DataFrame], rows: set[int]) -> dict[int, str]:
+    return {
+        row: text
+        for batch in batches
+        for row, text in batch["text"][batch.index.isin(rows)].items()
+    }

@@ -1,0 +1,48 @@
+"""Small tables that go with the reports, in any format that reports come in."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from demur.corpus.codes import code_key, topography
+from demur.corpus.formats import open_table
+from demur.corpus.ledger import Ledger
+
+
+def read_rows(
+    path: Path, required: Sequence[str], optional: Sequence[str] = ()
+) -> list[dict[str, str]]:
+    table = open_table(path, (*required, *optional))
+    columns = {name: table.require(name) for name in required}
+    columns |= {name: found for name in optional if (found := table.find(name))}
+    rows = (
+        row
+        for batch in table.read(list(columns.values()), Ledger(path))
+        for row in batch.to_pylist()
+    )
+    return [{name: (row[source] or "").strip() for name, source in columns.items()} for row in rows]
+
+
+def read_names(paths: Iterable[Path]) -> Callable[[str, str], str | None]:
+    """The name of a task's class, from tables of `code`, `name` and perhaps `task`."""
+    rows = [row for path in paths for row in read_rows(path, ("code", "name"), ("task",))]
+    by_task: dict[str, dict[str, str]] = {}
+
+    def name(task: str, label: str) -> str | None:
+        if task not in by_task:
+            # A lone digit means one thing in laterality and another in grade, so it needs its task.
+            own = [
+                r
+                for r in rows
+                if r.get("task", "").casefold() == task.casefold()
+                or (not r.get("task") and len(r["code"]) > 1)
+            ]
+            own.sort(
+                key=lambda row: row["code"].endswith("/3")
+            )  # the malignant form names a histology
+            by_task[task] = {code_key(task, row["code"]): row["name"] for row in own}
+        key, names = code_key(task, label), by_task[task]
+        # C34.9 names the site C34 or, where there is no such code, C22.0 names C22.
+        unspecified = names.get(f"{key}9", names.get(f"{key}0")) if topography(key) else None
+        return names.get(key) or (unspecified and unspecified.removesuffix(", NOS"))
+
+    return name

@@ -1,0 +1,36 @@
+"""The paper's proposed remedies, as changes to what a task is taught."""
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+import pandas as pd
+
+from demur.classifier import Classifier
+from demur.diagnosis.casebook import Clerk
+from demur.diagnosis.causes import find_causes, relations
+from demur.diagnosis.hierarchy import Hierarchy
+from demur.fitting import Remedy
+from demur.unseen import Unseen
+
+
+def cross_fitted_causes(
+    classifier: Classifier, batches: Iterable[pd.DataFrame], task: str, hierarchy: Hierarchy
+) -> pd.DataFrame:
+    clerk = Clerk(classifier, task)
+    for sitting in Unseen(classifier, batches):
+        clerk.add(sitting)
+    return find_causes(clerk.casebook(), hierarchy)
+
+
+def remedy(
+    task: str,
+    hierarchy: Hierarchy,
+    credit: float = 0.0,
+    causes: pd.DataFrame | None = None,
+    drop: Collection[str] = (),
+) -> Remedy:
+    """Leave out the labels whose cause is in `drop`, and give `credit` for a related class."""
+    rows = (
+        np.zeros(0, int) if causes is None else causes["row"][causes["cause"].isin(drop)].to_numpy()
+    )
+    return Remedy(task, rows, relations(hierarchy, task) if credit else None, credit=credit)

@@ -1,0 +1,58 @@
+"""Checksums of what a run reads from outside the project.
+
+The stages depend on these, not on the files themselves: `dvc exp run` copies a stage's untracked
+dependencies into git, where a user's reports must never go.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import demur
+from demur.errors import InputError
+from demur.files import write_json
+from demur.pipeline.ingest import CORPORA
+from demur.pipeline.params import Params
+
+
+def record(params: Params, folder: Path) -> None:
+    source, remedies = params.ingest, params.remedies
+    package = Path(demur.__file__).parent
+    hierarchy = [name for name in [params.diagnose.hierarchy] if name and name != "none"]
+    files = {
+        "code": [
+            path
+            for path in sorted(package.rglob("*"))
+            if "__pycache__" not in path.parts and path.is_file()
+        ],
+        "data": [
+            *([] if source.data in CORPORA else [source.data]),
+            *filter(None, [source.labels]),
+        ],
+        "hierarchy": hierarchy,
+        "names": params.report.names,
+    }
+    sums = {name: checksum(map(Path, paths)) for name, paths in files.items()}
+    sums["data"] += source.data if source.data in CORPORA else ""
+    # Training reads the hierarchy only for a remedy, and the promise only in joint mode.
+    remedied = (
+        (params.diagnose.hierarchy, sums["hierarchy"]) if remedies.drop or remedies.credit else None
+    )
+    promised = (
+        params.tune.accuracy if params.train.get("mode") == "joint" or remedies.drop else None
+    )
+    for name, value in (sums | {"training": [remedied, promised]}).items():
+        write_json(value, folder / f"{name}.json")
+
+
+def checksum(paths: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        if not path.exists():
+            raise InputError(
+                f"{path} does not exist; the built-in corpora are {', '.join(CORPORA)}."
+            )
+        for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+            with file.open("rb") as stream:
+                digest.update(file.name.encode() + hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()

@@ -1,0 +1,48 @@
+"""What the scripts in `pipelines/` share: where the files are, and how a stage starts and fails."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from demur.corpus.reader import Layout
+from demur.errors import InputError
+from demur.pipeline.params import Params, load_params
+
+WORK = Path("work")
+INPUTS, DATA, VALIDATION = WORK / "inputs", WORK / "data", WORK / "validation.json"
+TRAIN, TEST, SUMMARY = DATA / "train.parquet", DATA / "test.parquet", DATA / "summary.json"
+NETWORK, MODEL, UNFINISHED = WORK / "network", WORK / "model", WORK / "unfinished"
+HELD_OUT = NETWORK / "held_out.safetensors"
+EVALUATION, METRICS, PLOTS = WORK / "evaluation.json", WORK / "metrics.json", WORK / "plots"
+EXPLANATIONS, DIAGNOSIS, TOPOLOGY = (
+    WORK / "explanations.parquet",
+    WORK / "diagnosis",
+    WORK / "topology",
+)
+REPORT, BARE_REPORT = WORK / "report.html", WORK / "report-without-text.html"
+RUN, GATE = WORK / "run.json", WORK / "gate.json"
+
+
+def run(stage: Callable[[Params], Iterable[str] | None]) -> None:
+    try:
+        for line in stage(load_params()) or ():
+            print(line)
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def layout() -> Layout:
+    """Of the ingested files."""
+    return Layout(tasks=tuple(read_json(SUMMARY)["tasks"]))
+
+
+def task_or(chosen: str | None, preferred: str) -> str:
+    from demur.commands.analysis import default_task
+
+    return chosen or default_task(read_json(SUMMARY)["tasks"], preferred)

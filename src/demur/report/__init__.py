@@ -1,0 +1,1 @@
+"""HTML and plots. This package draws; it never computes."""

@@ -1,0 +1,52 @@
+"""The distance to a measure (dtm), exact on distinct points weighted by their counts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from demur.neighbours import nearest
+
+MASSES = (0.05, 0.1, 0.25)
+BLOCK = 2**22
+
+
+def dtm(
+    queries: Tensor,
+    points: Tensor,
+    counts: Tensor,
+    masses: Sequence[float] = MASSES,
+    wanted: Tensor | None = None,
+) -> np.ndarray:
+    """Eq. 3: the mean squared distance from a query to its K = m N nearest of a multiset's N points.
+
+    `counts` is (multisets, points). Where K falls inside a point's count, that count is split. One
+    ordering of a query's neighbours serves every multiset and every m. Returns (multisets, queries,
+    masses), with NaN for an empty multiset and where the mask `wanted` (multisets, queries) is off.
+    """
+    out = torch.full((len(counts), len(queries), len(masses)), torch.nan, dtype=torch.float64)
+    shares = (counts.double() / counts.sum(1, keepdim=True)).to(points.device)
+    m = torch.tensor(masses, dtype=torch.float64, device=points.device)
+    if wanted is None:
+        wanted = torch.ones(out.shape[:2], dtype=torch.bool)
+    wanted = wanted & counts.any(1).cpu()[:, None]
+    for block in wanted.any(0).nonzero()[:, 0].split(max(1, BLOCK // len(points))):
+        squares, order = nearest(queries[block], points, len(points))
+        for multiset, rows in enumerate(wanted[:, block]):
+            if rows.any():
+                out[multiset, block[rows]] = _mean_within(
+                    squares[rows], shares[multiset][order[rows]], m
+                ).cpu()
+    return out.numpy()
+
+
+def _mean_within(squares: Tensor, shares: Tensor, m: Tensor) -> Tensor:
+    mass = shares.cumsum(1)
+    last = torch.searchsorted(mass, m.expand(len(mass), -1).contiguous()).clamp_(
+        max=mass.shape[1] - 1
+    )
+    depth = int(last.max()) + 1
+    total = (shares[:, :depth] * squares[:, :depth]).cumsum(1)
+    surplus = (mass.gather(1, last) - m) * squares.gather(1, last)
+    return (total.gather(1, last) - surplus) / m

@@ -1,0 +1,214 @@
+"""The atlas of one of our classifiers, with its classes and reports named."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.manifold import TSNE
+
+from demur.classifier import Classifier
+from demur.errors import InputError
+from demur.examples import number_labels
+from demur.network.tokeniser import as_texts
+from demur.network.tokens import Tokens
+from demur.network.training import TEMPERATURE
+from demur.topology.atlas import ACCURATE, Atlas
+from demur.topology.dropout import Statistics, mean_probabilities
+
+SHOWN_LABELS, SHOWN_WORDS, SHOWN_NODES, NODE_REPORTS = 12, 12, 1500, 3
+
+
+@dataclass(frozen=True)
+class Survey:
+    classifier: Classifier
+    task: str
+    classes: list[str]
+    reports: pd.DataFrame  # `row` and `id` of each report in the atlas
+    atlas: Atlas
+    unlabelled: int
+
+    @classmethod
+    def of(
+        cls,
+        classifier: Classifier,
+        batches: Iterable[pd.DataFrame],
+        task: str,
+        distinct: bool = False,
+    ) -> "Survey":
+        classifier.task_index(task)
+        classes, tables, parts, unlabelled = {task: classifier.model.classes[task]}, [], [], 0
+        for batch in batches:
+            labels, classes = number_labels(batch, classes)
+            known = labels[:, 0] >= 0
+            unlabelled += int((~known).sum())
+            tokens, features, probabilities = _observe(classifier, batch["text"][known], task)
+            tables.append(pd.DataFrame({"row": batch.index[known], "id": batch["id"][known]}))
+            statistics = Statistics.of(probabilities, labels[known, 0])
+            parts.append((features, *statistics, labels[known, 0], tokens.ids, tokens.lengths))
+        reports = pd.concat(tables, ignore_index=True)
+        if reports.empty:
+            raise InputError(f"No report has a label for '{task}'.")
+        columns = list(zip(*parts, strict=True))
+        del parts
+        features, predicted, p_true, labels, ids, lengths = (
+            np.concatenate(columns.pop(0)) for _ in range(6)
+        )
+        network = classifier.model.predictor.network
+        vectors = torch.cat(
+            [net.embedding - net.embedding.mean(0) for net in network.members], dim=1
+        )
+        tokens, words = Tokens(ids, np.append(0, lengths.cumsum())), network.vocabulary.words
+        atlas = Atlas.build(
+            features, Statistics(predicted, p_true), labels, tokens, words, vectors, distinct
+        )
+        return cls(classifier, task, classes[task], reports, atlas, unlabelled)
+
+    def keywords(self, kind: str | None = None, region: str | None = None) -> pd.DataFrame:
+        """Words or phrases, of the accurate or the inaccurate nodes; by default all."""
+        table = self.atlas.keywords.round(5)
+        table = table[
+            table["kind"].eq(kind or table["kind"]) & table["region"].eq(region or table["region"])
+        ].copy()
+        table["label"] = np.array(self.classes, object)[table["label"].to_numpy(int)]
+        return table[["label", "rank", "word", *table.columns.drop(["label", "rank", "word"])]]
+
+    def node_link(self) -> dict[str, Any]:
+        """The graph as `networkx.node_link_graph` reads it."""
+        ids, graph = self.reports["id"].to_numpy(), self.atlas.graph
+        return {
+            "directed": False,
+            "multigraph": False,
+            "graph": {
+                "task": self.task,
+                "synthetic": self.classifier.model.synthetic,
+                "notes": self.notes(),
+            },
+            "nodes": [
+                {"id": index, **node, "members": ids[rows].tolist()}
+                for index, (node, rows) in enumerate(
+                    zip(self._nodes().to_dict("records"), graph.nodes, strict=True)
+                )
+            ],
+            "edges": [{"source": a, "target": b} for a, b in graph.edges.tolist()],
+        }
+
+    def place(self, queries: pd.DataFrame) -> list[dict[str, Any]]:
+        """The paper's Table 5, for each unseen report."""
+        tokens, features, probabilities = _observe(self.classifier, queries["text"], self.task)
+        ids, placed = (
+            self.reports["id"].to_numpy(),
+            self.atlas.place(features, probabilities.argmax(1), tokens),
+        )
+        return [
+            {
+                "id": name,
+                "guess": self.classes[p.argmax()],
+                "probability": p.max(),
+                **each,
+                "similar": ids[each["similar"]],
+            }
+            for name, p, each in zip(queries["id"], probabilities, placed, strict=True)
+        ]
+
+    def notes(self) -> list[str]:
+        """Why something that one might look for is not there."""
+        nodes, keywords = self._nodes(), self.keywords()
+        without = sorted(set(nodes["label"]) - set(nodes["label"][nodes["accuracy"] > ACCURATE]))
+        named = ", ".join(without[:10]) + (
+            f" and {len(without) - 10} more" if len(without) > 10 else ""
+        )
+        notes = {
+            f"{self.unlabelled:,} reports have no label for {self.task}, and are not in the graph.": self.unlabelled,
+            f"No node of {named} is over {ACCURATE:.0%} accurate, so only their inaccurate nodes give keywords.": without,
+            "No two nodes share a report, so the graph has no edges.": not len(
+                self.atlas.graph.edges
+            ),
+            "The reports share no known word, so there are no keywords.": keywords.empty,
+        }
+        return [note for note, holds in notes.items() if holds]
+
+    def findings(self) -> dict[str, Any]:
+        """What the report draws: the largest nodes, and the commonest labels' keywords."""
+        atlas, nodes, keywords = self.atlas, self._nodes(), self.keywords()
+        shown = nodes.nlargest(SHOWN_NODES, "size").sort_index()
+        counts = atlas.space.counts.sum(1).numpy()
+        labels = [
+            self.classes[label]
+            for label in np.argsort(-counts, kind="stable")[:SHOWN_LABELS]
+            if counts[label]
+        ]
+        index = pd.Index(atlas.space.words)
+        candidates = keywords[keywords["kind"] == "word"]
+        by_label = {label: own["word"].unique() for label, own in candidates.groupby("label")}
+
+        def details(node: int, label: str) -> dict[str, Any]:
+            rows, words = atlas.graph.nodes[node], by_label.get(label, [])
+            used = (
+                (atlas.bags[rows[:200]][:, index.get_indexer(words)] > 0).mean(axis=0)
+                if len(words)
+                else []
+            )
+            return {
+                "keywords": [
+                    word for word, share in zip(words, used, strict=True) if share >= 0.25
+                ][:SHOWN_WORDS],
+                "reports": self.reports.iloc[rows[:NODE_REPORTS]].to_dict("records"),
+            }
+
+        top = keywords[keywords["label"].isin(labels) & (keywords["rank"] <= SHOWN_WORDS)]
+        mapped = top[(top["kind"] == "word") & (top["region"] == "accurate")]
+        places = _flatten(atlas.space.vectors[index.get_indexer(mapped["word"])].cpu().numpy())
+        edges = shown.index.get_indexer(atlas.graph.edges.ravel()).reshape(-1, 2)
+        return {
+            "task": self.task,
+            "reports": len(self.reports),
+            "all_nodes": len(nodes),
+            "notes": self.notes(),
+            "labels": labels,
+            "nodes": [
+                node | details(i, node["label"]) for i, node in shown.to_dict("index").items()
+            ],
+            "edges": edges[(edges >= 0).all(1)],
+            "keywords": top.to_dict("records"),
+            "map": mapped[["label", "word"]]
+            .assign(x=places[:, 0], y=places[:, 1])
+            .to_dict("records"),
+        }
+
+    def _nodes(self) -> pd.DataFrame:
+        names, nodes = np.array(self.classes, object), self.atlas.nodes
+        return nodes.assign(label=names[nodes["label"]], predicted=names[nodes["predicted"]]).round(
+            4
+        )
+
+
+def _observe(
+    classifier: Classifier, texts: pd.Series, task: str
+) -> tuple[Tokens, np.ndarray, np.ndarray]:
+    """Tokens, pooled features and Monte Carlo probabilities."""
+    predictor, recipe = classifier.model.predictor, classifier.model.recipe
+    network, outputs = predictor.network, predictor.outputs(classifier.task_index(task))
+    tokens = classifier.tokenise(as_texts(texts))[1]
+    features = torch.cat([done.features for _, done in network.passes(tokens)])
+    head, temperature = (
+        (network.head[outputs], network.head_bias[outputs]),
+        1 if recipe.mode == "joint" else TEMPERATURE,
+    )
+    return (
+        tokens,
+        features.cpu().numpy(),
+        mean_probabilities(features, *head, recipe.dropout, temperature),
+    )
+
+
+def _flatten(vectors: np.ndarray) -> np.ndarray:
+    """The paper's t-SNE map of keywords."""
+    if len(vectors) < 5 or vectors.shape[1] < 2:
+        return np.column_stack([np.arange(len(vectors)), np.zeros(len(vectors))])
+    perplexity = min(15, len(vectors) // 3)
+    return TSNE(perplexity=perplexity, metric="cosine", max_iter=500, random_state=0).fit_transform(
+        vectors
+    )
