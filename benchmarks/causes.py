@@ -11,8 +11,8 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks.five_folds import TASKS, benchmark, table_row, trained
 from demur.corpus.synthetic import generate
-from demur.diagnosis.causes import find_causes
 from demur.diagnosis.casebook import Clerk
+from demur.diagnosis.causes import find_causes
 from demur.diagnosis.findings import Diagnosis
 from demur.diagnosis.hierarchy import Hierarchy
 from demur.diagnosis.remedies import remedy

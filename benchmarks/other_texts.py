@@ -12,21 +12,30 @@ from benchmarks import peers
 from benchmarks.five_folds import TASKS, benchmark, table_row, trained
 from demur.corpus.public import newsgroups
 
-LEFT_OUT = {
-    "kidney, liver, cervix, skin": ["C64", "C22", "C53", "C44"],
-    "thyroid, bladder, prostate, pancreas": ["C73", "C67", "C61", "C25"],
-}
+LEFT_OUT = [
+    "C64",
+    "C73",
+    "C22",
+    "C67",
+    "C53",
+    "C44",
+]  # kidney, thyroid, liver, bladder, cervix, skin
+
+
+def random_split(corpus):
+    corpus = corpus.dropna().drop_duplicates("text").query("text != ''").assign(patient_id=None)
+    test = corpus.sample(frac=0.2, random_state=0)
+    return corpus.drop(test.index).reset_index(drop=True), test.reset_index(drop=True)
 
 
 def main():
     reports, posts = benchmark(), newsgroups()
-    for organs, sites in LEFT_OUT.items():
-        new = reports.site.isin(sites)
-        classifier = trained(reports[~new & (reports.fold != 0)], TASKS[:4], f"without-{sites[0]}")
-        given = classifier.predict(reports.text[new]).site.notna()
-        print(f"Without {organs}: {given.mean():.1%} of their {len(given)} reports get a site")
-        print(given.groupby(reports.site[new].to_numpy()).mean().round(3).to_dict())
-        print(f"  and {classifier.predict(posts.text).site.notna().mean():.2%} of newsgroup posts")
+    new = reports.site.isin(LEFT_OUT)
+    classifier = trained(reports[~new & (reports.fold != 0)], TASKS[:4], "without-organs")
+    given = classifier.predict(reports.text[new]).site.notna()
+    print(f"{given.mean():.1%} of the {len(given)} reports of unseen organs get a site")
+    print(given.groupby(reports.site[new].to_numpy()).mean().round(3).to_dict())
+    print(f"{classifier.predict(posts.text).site.notna().mean():.2%} of newsgroup posts get one")
 
     raw = pd.read_parquet(Path(os.environ["DEMUR_DATA"]) / "newsgroups.parquet")
     corpora = {
@@ -35,9 +44,7 @@ def main():
         "subject-lines": raw.assign(text=raw.text.str.extract(r"(?m)^Subject: (.*)$")[0]),
     }
     for name, corpus in corpora.items():
-        corpus = corpus.dropna().drop_duplicates("text").query("text != ''").assign(patient_id=None)
-        test = corpus.sample(frac=0.2, random_state=0).reset_index(drop=True)
-        train = corpus[~corpus.text.isin(test.text)]
+        train, test = random_split(corpus)
         ours = trained(train, ["label"], name).predict(test.text)
         for method, codes in (("demur", ours), ("TF-IDF", peers.tf_idf(train, test, ["label"]))):
             print(

@@ -6,8 +6,8 @@ from demur.commands.analysis import texts_of
 from demur.corpus.lookups import read_names
 from demur.corpus.reader import Reader
 from demur.pipeline import stage
-from demur.report.page import Texts, rows_shown, write_report
 from demur.pipeline.params import Params
+from demur.report.page import Texts, rows_shown, write_report
 
 
 def main(params: Params) -> list[str]:

@@ -5,6 +5,7 @@ import random
 import pandas as pd
 
 TINY = {"dim": 24, "filters": 20, "epochs": 6, "folds": 3, "learning_rate": 0.01}
+NAME, NUMBER = "Quillfeather", "MRN48151623"  # to plant, and then search for
 TOPICS = {
     "refund": ("billing", "refund reimburse repay"),
     "invoice": ("billing", "invoice receipt statement"),

@@ -55,7 +55,7 @@ def test_other_fields_need_neither_sites_nor_codes(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
 @pytest.mark.parametrize("delimiter", [";", "\t", ","])
 def test_files_saved_by_a_spreadsheet_load(tmp_path, encoding, delimiter):
-    text = ",,,\r\nSite, Relation ,CODE,Members\r\n\r\nc34,Subtype,8046,8140-8142|Épi,\r\n,,,\r\n"
+    text = ",,,\r\nSite, Relation ,CODE,Members,\r\n\r\nc34,Subtype,8046,8140-8142|Épi,\r\n,,,\r\n"
     hierarchy = load(tmp_path, text.replace(",", delimiter), encoding)
     assert hierarchy.relation("8046", "8141", "C34") == "subtype"
     assert hierarchy.relation("8046", "épi", "C34") == "subtype"

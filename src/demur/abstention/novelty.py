@@ -18,7 +18,7 @@ from demur.neighbours import nearest
 
 REFERENCES = 3000
 DIRECTIONS = 127
-SPARED = 0.975  # of the right answers on held-out reports
+SPARED = 0.985  # of the right answers on held-out reports
 FAMILIAR = 0.75  # a report this close to the usual is never declined
 
 

@@ -23,7 +23,8 @@ from demur.corpus.splits import deal
 from demur.errors import InputError
 
 PROMISE = 0.97
-CLASS_PRECISION = 0.9
+CLASS_PRECISION = 0.9  # smoothed by Laplace's rule, which takes eight right answers at least
+CLASS_AIM = 0.95  # unsmoothed: a class let in at just 90% falls below that half the time
 CANDIDATES = 200
 SPLIT_FROM = 10_000  # held-out reports; enough to fit, certify and check `auto` on separate ones
 FOLDS = 10
@@ -135,7 +136,7 @@ def _fit_screen(
 def _rule(
     task: int, alpha: float | None, guesses: np.ndarray, labels: np.ndarray, found: Screening
 ) -> Rule:
-    """Open the classes whose precision at this alpha, by Laplace's rule, is high enough."""
+    """Open the classes whose precision at this alpha is high enough."""
     if alpha is None:
         return Rule()
     kept = (
@@ -144,8 +145,9 @@ def _rule(
         & (found.expected_loss[:, task] <= 2 * alpha)
     )
     given = guesses[kept, task]
-    precision = (np.bincount(given, given == labels[kept, task]) + 1) / (np.bincount(given) + 2)
-    return Rule(alpha, np.flatnonzero(precision >= CLASS_PRECISION).tolist())
+    right, total = np.bincount(given, given == labels[kept, task]), np.bincount(given)
+    precise = ((right + 1) / (total + 2) >= CLASS_PRECISION) & (right >= CLASS_AIM * total)
+    return Rule(alpha, np.flatnonzero(precise).tolist())
 
 
 def _tune_task(

@@ -3,6 +3,7 @@
 import logging
 import re
 import time
+import warnings
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import mlflow
 from matplotlib.figure import Figure
 from mlflow.entities import Metric
+from mlflow.environment_variables import MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
@@ -81,6 +83,8 @@ def record_gate(run: dict[str, str], passed: bool) -> None:
 def _connect() -> mlflow.MlflowClient:
     for chatty in ("mlflow", "alembic"):
         logging.getLogger(chatty).setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", ".*input example")  # it would be stored verbatim
+    MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR.set(False)
     address = store.open_store()
     mlflow.set_tracking_uri(address)
     mlflow.set_registry_uri(address)

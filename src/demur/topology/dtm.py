@@ -31,6 +31,8 @@ def dtm(
     if wanted is None:
         wanted = torch.ones(out.shape[:2], dtype=torch.bool)
     wanted = wanted & counts.any(1).cpu()[:, None]
+    if not wanted.any():
+        return out.numpy()
     for block in wanted.any(0).nonzero()[:, 0].split(max(1, BLOCK // len(points))):
         squares, order = nearest(queries[block], points, len(points))
         for multiset, rows in enumerate(wanted[:, block]):

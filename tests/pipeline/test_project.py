@@ -1,0 +1,177 @@
+"""One project's life, in order: each test goes on from where the last left it."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+
+import pandas as pd
+import pytest
+import requests
+from distributed.utils import open_port
+from ruamel.yaml import YAML
+
+from demur.pipeline import store, tracking
+from tests.tickets import NAME, NUMBER
+
+
+@pytest.fixture
+def mlflow(project):
+    return lambda: tracking.mlflow.MlflowClient(f"sqlite:///{project.folder}/mlflow.db")
+
+
+def main_runs(client):
+    runs = client.search_runs(
+        [client.get_experiment_by_name(store.NAME).experiment_id], order_by=["start_time"]
+    )
+    return [run for run in runs if "mlflow.parentRunId" not in run.data.tags]
+
+
+def champion(client):
+    return int(client.get_model_version_by_alias(store.NAME, "champion").version)
+
+
+def test_every_stage_runs_and_the_run_is_tracked(project, mlflow):
+    assert set(project.first_stages) == set(YAML().load(project.folder / "dvc.yaml")["stages"])
+    (run,) = main_runs(mlflow())
+    metrics = json.loads(project.call("./run.sh", "dvc", "metrics", "show", "--json"))
+    topic = metrics[""]["data"]["work/metrics.json"]["data"]["topic"]
+    assert {name: run.data.metrics[f"topic/{name}"] for name in topic} == topic
+    assert {"accuracy", "coverage", "abstention", "alpha"} <= set(topic)
+    assert {"data.hash", "tune.accuracy", "train.epochs"} <= set(run.data.params)
+    assert len(mlflow().get_metric_history(run.info.run_id, "curves/fold 1/topic/accuracy")) == 6
+    assert len(mlflow().search_runs([run.info.experiment_id], "params.task = 'topic'")) > 1
+    assert champion(mlflow()) == 1
+    project.call("./run.sh", "dvc", "plots", "show")
+    assert '"task": "topic"' in (project.folder / "dvc_plots" / "index.html").read_text()
+
+
+def test_no_customer_is_in_both_splits(project):
+    train, test = (
+        pd.read_parquet(project.folder / f"work/data/{name}.parquet") for name in ("train", "test")
+    )
+    assert len(train) + len(test) == 1500
+    assert not set(train.patient_id) & set(test.patient_id)
+
+
+def test_a_changed_parameter_reruns_only_what_depends_on_it(project, mlflow):
+    assert project.stages() == ["configure"]
+    ran = project.stages("dvc", "exp", "run", "-S", "tune.accuracy=0.95")
+    assert set(project.first_stages) - set(ran) == {"ingest", "validate", "train", "topology"}
+    assert [run.data.params["tune.accuracy"] for run in main_runs(mlflow())] == ["0.97", "0.95"]
+    assert champion(mlflow()) == 2
+
+
+def test_a_model_that_fails_the_gate_is_not_the_champion(project, mlflow):
+    project.set(gate={"min_coverage": {"topic": 0.999}}, explain={"top": 3})
+    assert "topic has a coverage of" in project.call("./run.sh", fails=True)
+    assert main_runs(mlflow())[-1].data.tags["gate"] == "failed"
+    assert champion(mlflow()) == 2
+    project.call("git", "checkout", "params.yaml", "dvc.lock")
+    project.call("./run.sh", "dvc", "checkout", "--force")
+
+
+def test_bad_data_stops_the_run_and_earlier_data_comes_back_from_a_remote(project, tmp_path):
+    project.call("./run.sh", "dvc", "remote", "add", "--local", "--default", "shelf", tmp_path)
+    project.call("./run.sh", "dvc", "push", "ingest")
+    source, train = project.folder / "tickets.csv", project.folder / "work/data/train.parquet"
+    original, ingested = source.read_text(), train.read_bytes()
+    source.write_text(original + f"{NUMBER},{NAME},,billing,refund,,\n")
+    said = project.call("./run.sh", fails=True)
+    assert "(expect_column_values_to_be_unique) fails at rows 1, 1501." in said
+    assert '"Texts are not empty" (expect_column_values_to_be_in_set) fails at rows 1501.' in said
+    assert "Running stage 'train'" not in said
+
+    source.write_text(original)
+    project.call("git", "checkout", "dvc.lock")
+    project.call("mv", ".dvc/cache", tmp_path / "lost")
+    project.call("rm", "-r", "work/data")
+    project.call("./run.sh", "dvc", "pull", "ingest")
+    assert train.read_bytes() == ingested
+
+
+def test_a_fresh_clone_with_the_lock_file_trusts_no_stage(project, tmp_path):
+    project.call("git", "clone", "--quiet", ".", tmp_path)
+    (tmp_path / ".venv").symlink_to(project.folder / ".venv")
+    assert set(json.loads(project.call(tmp_path / "run.sh", "dvc", "status", "--json"))) == set(
+        project.first_stages
+    )
+
+
+def test_a_moved_project_serves_its_champion(project, run, tmp_path):
+    project.folder = project.folder.rename(project.folder.with_name("moved"))
+    port, reports = (
+        open_port("127.0.0.1"),
+        pd.read_csv(project.folder / "tickets.csv", dtype=str)[:40],
+    )
+    options = {"cwd": project.folder, "env": project.open_env, "start_new_session": True}
+    with subprocess.Popen(["./run.sh", "serve", "--port", str(port)], **options) as server:
+        try:
+            while socket.socket().connect_ex(("127.0.0.1", port)):
+                assert server.poll() is None
+                time.sleep(0.5)
+            rows = reports[["id", "text"]].to_dict("records")
+            ask = {"dataframe_records": rows, "params": {"explain": "topic"}}
+            answer = requests.post(f"http://127.0.0.1:{port}/invocations", json=ask, timeout=120)
+        finally:
+            os.killpg(server.pid, signal.SIGTERM)
+    served = pd.DataFrame(answer.json()["predictions"])
+    reports.to_csv(tmp_path / "in.csv", index=False)
+    model = next(
+        folder.parent
+        for folder in project.folder.glob("mlruns/**/model.json")
+        if served.model_id[0] in folder.read_text()
+    )
+    run("predict", model, tmp_path / "in.csv", "--out", tmp_path / "out.parquet")
+    expected = pd.read_parquet(tmp_path / "out.parquet")
+    pd.testing.assert_frame_equal(
+        served[expected.columns].fillna(""), expected.fillna(""), check_dtype=False
+    )
+    assert all(
+        word in text
+        for words, text in zip(served.words, reports.text, strict=True)
+        for word in words
+    )
+
+
+def test_the_planted_name_and_number_are_only_in_private_outputs(project):
+    def holds(content):
+        return any(secret.lower().encode() in content.lower() for secret in (NAME, NUMBER[3:]))
+
+    project.call("./run.sh", "dvc", "repro", "ingest")
+    git = subprocess.run(
+        ["git", "cat-file", "--batch-all-objects", "--batch"],
+        cwd=project.folder,
+        capture_output=True,
+    )
+    assert b"tune" in git.stdout
+    assert not holds(git.stdout)
+    assert not holds(project.said.encode())
+    documented = (
+        "work/data/",
+        "work/diagnosis/",
+        "work/topology/graph",
+        "work/topology/findings",
+        "work/report.html",
+        "work/explanations",
+        ".dvc/cache/",
+    )
+    files = [
+        path for path in project.folder.rglob("*") if path.is_file() and path.name != "tickets.csv"
+    ]
+    holding = [path for path in files if holds(path.read_bytes())]
+    assert any(path.name == "graph.json" or path.name == "causes.csv" for path in holding)
+    for path in holding:
+        assert str(path.relative_to(project.folder)).startswith(documented)
+        inside = [place for place in (path, *path.parents) if place.is_relative_to(project.folder)]
+        assert any(place.stat().st_mode & 0o077 == 0 for place in inside)
+
+
+def test_nothing_tried_to_connect(project):
+    assert project.guard_log.read_text() == ""
+    with socket.create_server(("127.0.0.1", 0)) as ours:  # and the guard does see one that tries
+        code = f"import socket; socket.socket().connect({ours.getsockname()})"
+        project.call(".venv/bin/python", "-c", code, fails=True)
+    assert "socket.connect" in project.guard_log.read_text()

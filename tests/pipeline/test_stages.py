@@ -1,0 +1,99 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from demur import InputError
+from demur.abstention.tuning import PROMISE
+from demur.diagnosis.ale import Cohorts
+from demur.network.recipe import Recipe
+from demur.pipeline.gate import objections
+from demur.pipeline.ingest import ingest
+from demur.pipeline.params import load_params
+from demur.pipeline.validation import validate
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def params():
+    return load_params(ROOT / "params.yaml")
+
+
+def test_the_file_has_the_librarys_defaults(params):
+    assert params.train == asdict(Recipe())
+    assert params.diagnose.cohorts == asdict(Cohorts())
+    assert params.tune.accuracy == PROMISE
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("  top: 20", "  top: 20\n  bottom: 1", "explain.bottom is not a parameter"),
+        ("  folds: 5", "  fold: 5", "train.fold is not a parameter"),
+        ("  folds: 5", "  folds: five", "train.folds must be a whole number"),
+        ("  accuracy: 0.97", "  accuracy: 97", "tune.accuracy is wrong"),
+        ("    sites: 2", "    sites: 0", "diagnose.cohorts.sites must"),
+        ("gate:", "gate", "not valid YAML"),
+    ],
+)
+def test_a_wrong_parameter_is_named(tmp_path, old, new, cause):
+    (tmp_path / "params.yaml").write_text((ROOT / "params.yaml").read_text().replace(old, new))
+    with pytest.raises(InputError, match=cause):
+        load_params(tmp_path / "params.yaml")
+
+
+def validated(params, folder):
+    files = folder / "train.parquet", folder / "test.parquet"
+    ingest(params.ingest, *files, folder / "summary.json")
+    tasks = list(json.loads((folder / "summary.json").read_text())["tasks"])
+    return validate(files, tasks, params.checks, ROOT / "expectations", folder / "validation.json")
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "cause"),
+    [
+        ("id", None, "Every report has an id.* at rows 4\\."),
+        ("text", "FINAL DIAGNOSIS" + "x" * 600_000, "too long.* at rows 4\\."),
+        ("text", "no heading", "section 'final diagnosis'.* at rows 4\\."),
+        ("site", "lung", "task 'site'.*well formed.* at rows 4\\."),
+    ],
+    ids=["id", "length", "section", "code"],
+)
+def test_a_failed_expectation_is_named_with_its_rows(params, tmp_path, column, value, cause):
+    reports = pd.DataFrame({"id": list("abcdefghijkl"), "site": ["C34", "c50"] * 6})
+    reports["text"] = "Final\nDiagnosis: " + reports.id
+    params.ingest.data, params.checks.sections = str(tmp_path / "in.csv"), ["final diagnosis"]
+    reports.to_csv(params.ingest.data, index=False)
+    assert "are met" in validated(params, tmp_path)[0]
+    reports.loc[3, column] = value
+    reports.to_csv(params.ingest.data, index=False)
+    with pytest.raises(InputError, match=cause):
+        validated(params, tmp_path)
+
+
+def test_a_single_class_fails_validation(params, tmp_path):
+    params.ingest.data = str(tmp_path / "in.csv")
+    pd.DataFrame({"text": list("abcdefghijkl"), "site": "C34"}).to_csv(params.ingest.data)
+    with pytest.raises(InputError, match="at least two classes"):
+        validated(params, tmp_path)
+
+
+@pytest.mark.parametrize("corpus", ["tcga", "newsgroups"])
+def test_the_public_corpora_pass_validation(params, public_data, tmp_path, monkeypatch, corpus):
+    monkeypatch.setenv("DEMUR_DATA", str(public_data))
+    params.ingest.data = corpus
+    assert "are met" in validated(params, tmp_path)[0]
+
+
+def test_the_gate_fails_on_a_broken_promise_or_low_coverage():
+    good = {"verdict": "met", "accuracy": 0.99, "coverage": 0.5, "promise": 0.97}
+    evaluation = {"tasks": {"a": good, "b": good | {"coverage": 0.1}}, "overall": good}
+    assert objections(evaluation, 0.3) == objections(evaluation, {"a": 0.5, "auto": 0.5}) == []
+    assert len(objections(evaluation, 0.31)) == len(objections(evaluation, {"b": 0.2})) == 1
+    evaluation["overall"] = good | {"verdict": "not met", "accuracy": 0.9}
+    assert objections(evaluation, 0) == [
+        "auto is 90.0% accurate, which disproves the promise of 97.0%"
+    ]
