@@ -55,7 +55,8 @@ def planted():
     errors = found.assign(planted=test.planted_cause.fillna("none")).query("guess != label")
     named = errors.cause == errors.planted
     print(
-        f"Synthetic: {len(errors)} errors; {named.mean():.1%} named rightly, {named[errors.planted != 'none'].mean():.1%} of those with a planted cause"
+        f"Synthetic: {len(errors)} errors; {named.mean():.1%} named rightly, "
+        f"{named[errors.planted != 'none'].mean():.1%} of those with a planted cause"
     )
     print(named.groupby(errors.planted).agg(["mean", "size"]).round(3))
 
@@ -88,11 +89,13 @@ def swaps():
     )
     noise = found.cause == "label_noise"
     print(
-        f"Blatant swaps (a histology that the site never has): {noise[~seen].mean():.1%} of {(~seen).sum()} named label_noise"
+        f"Blatant swaps (a histology that the site never has): "
+        f"{noise[~seen].mean():.1%} of {(~seen).sum()} named label_noise"
     )
     unsure = ~swapped & found.cause.notna()
     print(
-        f"Unswapped errors and abstentions: {noise[unsure].mean():.1%} of {unsure.sum()} named label_noise",
+        f"Unswapped errors and abstentions: "
+        f"{noise[unsure].mean():.1%} of {unsure.sum()} named label_noise",
         flush=True,
     )
 
@@ -115,7 +118,8 @@ def remedies():
             classifier = trained(train, tasks, f"{name}-{variant}", change) if change else baseline
             result = table_row(classifier.predict(test.text), test, [TASK])[TASK]
             print(
-                f"{name}, remedy {variant}: {result} (held out: {classifier.outcomes[TASK].coverage:.3f})",
+                f"{name}, remedy {variant}: {result} "
+                f"(held out: {classifier.outcomes[TASK].coverage:.3f})",
                 flush=True,
             )
 

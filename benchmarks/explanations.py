@@ -78,8 +78,10 @@ def lime():
             [theirs[word] for word in leading], [ours.get(word, 0) for word in leading]
         )[0]
         print(
-            f"{len(explanation.tokens)} tokens: {len(set(strongest(ours)) & set(strongest(theirs)))} of the top {TOP} shared, "
-            f"Spearman {rank:.2f} on LIME's top {2 * TOP}; {halfway - started:.4f} s against {time.perf_counter() - halfway:.1f} s"
+            f"{len(explanation.tokens)} tokens: "
+            f"{len(set(strongest(ours)) & set(strongest(theirs)))} of the top {TOP} shared, "
+            f"Spearman {rank:.2f} on LIME's top {2 * TOP}; "
+            f"{halfway - started:.4f} s against {time.perf_counter() - halfway:.1f} s"
         )
     drops = []
     for explanation in classifier.explain(test.text[:200], task):
@@ -94,7 +96,8 @@ def lime():
         drops.append(p[0] - p[1:])
     top, random = np.mean(drops, axis=0)
     print(
-        f"Deleting the top {TOP} words lowers the probability by {top:.3f}, and random ones by {random:.3f}"
+        f"Deleting the top {TOP} words lowers the probability by {top:.3f}, "
+        f"and random ones by {random:.3f}"
     )
     assert top > random
 
@@ -136,7 +139,8 @@ def stability():
                 np.log1p(bags.toarray()), vectors.to_numpy(), new[task].to_numpy()
             )
             print(
-                f"{corpus}, {method}: max {np.nanmax(constants):.2f}, median {np.nanmedian(constants):.2f}",
+                f"{corpus}, {method}: max {np.nanmax(constants):.2f}, "
+                f"median {np.nanmedian(constants):.2f}",
                 flush=True,
             )
 

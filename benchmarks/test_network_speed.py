@@ -31,7 +31,7 @@ def learner(public_data):
 
 
 def sorted_batches(sample, size, count):
-    """Batches spread evenly through the reports sorted by length, so that they hardly need padding."""
+    """Batches spread evenly through the reports sorted by length, which hardly need padding."""
     order = np.argsort(sample.corpus.lengths[sample.rows])
     middles = (np.arange(count) + 0.5) / count * len(order)
     return [order[int(middle) - size // 2 :][:size] for middle in middles]

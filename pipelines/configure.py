@@ -5,6 +5,7 @@ from demur.pipeline.params import Params
 
 
 def main(params: Params) -> None:
+    stage.keep_private()
     inputs.record(params, stage.INPUTS)
 
 

@@ -9,11 +9,14 @@ from demur.pipeline.params import Params
 def main(params: Params) -> list[str]:
     objections = gate.objections(stage.read_json(stage.EVALUATION), params.gate.min_coverage)
     run = stage.read_json(stage.RUN)
-    tracking.record_gate(run, passed=not objections)
+    champion = tracking.record_gate(run, passed=not objections)
     if objections:
         raise InputError(f"The model fails the gate: {'; '.join(objections)}.")
     write_json(run, stage.GATE)
-    return [f"Version {run['version']} passes the gate, and is the champion."]
+    return [
+        f"Version {run['version']} passes the gate"
+        + (", and is the champion." if champion else ".")
+    ]
 
 
 if __name__ == "__main__":

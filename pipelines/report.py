@@ -15,13 +15,12 @@ def main(params: Params) -> list[str]:
         stage.read_json(stage.EVALUATION),
         read_names(map(Path, params.report.names)),
     )
-    findings = [
-        stage.read_json(folder / "findings.json") for folder in (stage.DIAGNOSIS, stage.TOPOLOGY)
-    ]
-    sources = zip((stage.TEST, stage.TRAIN), rows_shown(*findings), strict=True)
+    diagnosis = stage.read_json(stage.DIAGNOSIS / "findings.json")
+    topology = stage.read_json(stage.TOPOLOGY / "findings.json")
+    sources = zip((stage.TEST, stage.TRAIN), rows_shown(diagnosis, topology), strict=True)
     texts = Texts(*(texts_of(Reader(file, stage.layout()), rows) for file, rows in sources))
-    write_report(stage.REPORT, evaluation, *findings, texts, names)
-    write_report(stage.BARE_REPORT, evaluation, *findings, None, names)
+    write_report(stage.REPORT, evaluation, diagnosis, topology, texts, names)
+    write_report(stage.BARE_REPORT, evaluation, diagnosis, topology, None, names)
     return [f"Wrote {stage.REPORT}. It holds report text."]
 
 

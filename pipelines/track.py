@@ -1,4 +1,4 @@
-"""Log the whole run to MLflow. One stage does it all, because DVC skips those that are unchanged."""
+"""Log the whole run to MLflow. One stage does it all, because DVC skips unchanged ones."""
 
 from demur.files import write_json
 from demur.pipeline import inputs, stage, tracking

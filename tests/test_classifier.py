@@ -135,6 +135,8 @@ def test_an_interrupted_training_resumes_to_the_same_model(training, tmp_path, m
         train(tmp_path)
     assert train(tmp_path) == whole
     assert len(steps) == 90 + 41  # only the last epoch was done again
+    next(tmp_path.glob("*.epoch")).write_bytes(b"cut short")
+    assert train(tmp_path) == whole
 
 
 def test_joint_mode_keeps_the_weights_that_it_reports(training, fresh):
@@ -172,6 +174,19 @@ def test_remedies_change_what_is_learnt(training):
     assert refund_probability(None) > 0.7
     assert refund_probability(Remedy("topic", ignore=(training.topic == "refund").to_numpy())) < 0.1
     assert refund_probability(Remedy("topic", related=lambda a, b, site: True, credit=1)) < 0.4
+
+
+def test_numpy_settings_and_mixed_ids_are_taken_as_they_come(training):
+    trained = demur.Classifier(np.float32(0.9), **TINY | {"seed": np.int64(1), "epochs": 1})
+    trained.fit(training.text[:200], iter(training.team[:200]))
+    assert trained.predict(["a", "b"], [7, "x1"]).id.tolist() == ["7", "x1"]
+
+
+def test_a_failed_tuning_leaves_the_promise_as_it_was(model):
+    loaded = demur.load(model)
+    with pytest.raises(demur.InputError, match="held-out"):
+        loaded.tune(0.8)
+    assert set(loaded.accuracy.values()) == {0.97}
 
 
 def test_a_handful_of_reports_gives_guesses_and_no_codes():

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import demur
+from demur.commands.coding import labelled_reports
+from demur.corpus.reader import Layout
 
 
 def test_help_imports_nothing_heavy():
@@ -76,6 +78,20 @@ def test_evaluate_breaks_figures_down(run, model, data, tmp_path):
     assert (
         by["True"]["tasks"]["topic"]["coverage"] < 0.5 < by["False"]["tasks"]["topic"]["coverage"]
     )
+
+
+def test_a_breakdown_names_no_one(run, model, data, tmp_path):
+    run("evaluate", model, data, "--out", tmp_path / "audit.json", "--by", "customer")
+    assert list(json.loads((tmp_path / "audit.json").read_text())["by"]["customer"]) == [
+        "(small groups)"
+    ]
+
+
+def test_a_model_remembers_its_group_column(run, data, tmp_path):
+    quick = ["--tasks", "team", "--mode", "none", "--epochs", 1, "--out", tmp_path / "model"]
+    assert "no group column" in run("train", data, *quick)
+    assert "no group column" not in run("train", data, "--group", "customer", *quick)
+    assert labelled_reports(demur.load(tmp_path / "model"), data, Layout()).grouped
 
 
 def test_explain_writes_top_words(run, model, data, fresh, tmp_path):

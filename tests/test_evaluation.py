@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
@@ -51,3 +52,17 @@ def test_training_reports_are_cross_fitted_or_left_out(classifier, training, fre
     assert (mixed["reports"], mixed["left_out"]) == (len(fresh), 9)
     with pytest.raises(demur.InputError, match="trained on all"):
         demur.evaluate(classifier, training.text[:9], training[TASKS][:9])
+
+
+def test_copies_of_a_few_training_reports_are_not_cross_fitted(classifier, training, fresh):
+    reports = pd.concat([fresh, *[training[:4]] * 300])
+    figures = demur.evaluate(classifier, reports.text, reports[TASKS])
+    assert (figures["reports"], figures["left_out"]) == (len(fresh), 1200)
+
+
+def test_the_audit_sees_errors_in_one_patients_many_reports(classifier, fresh):
+    crowded = fresh.index < 60
+    labels, groups = {"team": fresh.team.mask(crowded, "other")}, fresh.id.mask(crowded, "one")
+    team = demur.evaluate(classifier, fresh.text, labels, groups)["tasks"]["team"]
+    assert team["verdict"] == "not met"
+    assert team["accuracy_interval"][0] < team["accuracy"] < team["accuracy_interval"][1]

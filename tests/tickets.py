@@ -20,7 +20,7 @@ FILLER = [
 
 
 def tickets(count, seed):
-    """`topic` determines `team`; only billing has a `plan`; one ticket in eight names only its team."""
+    """`topic` determines `team`; only billing has a `plan`; one in eight names only its team."""
     rng, rows = random.Random(seed), []
     for number in range(count):
         topic = rng.choice(list(TOPICS))

@@ -21,6 +21,7 @@ from demur.corpus.codes import unify
 from demur.errors import InputError
 from demur.examples import BATCH, Examples, Labels, as_reports, in_batches
 from demur.explanations import Explanations
+from demur.files import plain
 from demur.fitting import Fitting, Remedy
 from demur.model import Fingerprints, Model
 from demur.network.gradinp import gradinp
@@ -39,6 +40,7 @@ class Classifier:
     """
 
     def __init__(self, accuracy: Accuracy = PROMISE, **settings: Any) -> None:
+        accuracy, settings = plain(accuracy), plain(settings)
         check_share("accuracy", accuracy, by_task=True)
         names = [field.name for field in fields(Recipe)]
         if unknown := [name for name in settings if name not in names]:
@@ -85,10 +87,12 @@ class Classifier:
         *,
         remedy: Remedy | None = None,
         resume: Path | None = None,
+        group: str | None = None,
     ) -> "Classifier":
         """The first half of `fit`, from a stream of frames such as a `Reader` gives.
 
-        Each epoch is saved in the folder `resume`, from which an interrupted run goes on.
+        Each epoch is saved in the folder `resume`, from which an interrupted run goes on. `group`
+        is the name of the file's group column, which the model remembers.
         """
         targets = self.joint_targets(tasks)
         examples = Examples.gather(batches, tasks, self.recipe.max_tokens)
@@ -101,16 +105,16 @@ class Classifier:
             find_dependencies(examples.labels, examples.sizes),
             Fingerprints.of(examples.digests[examples.rows]),
             examples.synthetic,
+            group,
             {name: progress.epochs for name, progress in fitting.curves.items()},
         )
         return self
 
     def tune(self, accuracy: Accuracy | None = None) -> "Classifier":
         """Choose and certify each task's alpha. It takes seconds, and can be redone after `fit`."""
-        if accuracy is not None:
-            check_share("accuracy", accuracy, by_task=True)
-            self.accuracy = accuracy
-        model, promises = self.model, promises_for(self.accuracy, self.tasks)
+        accuracy = self.accuracy if accuracy is None else plain(accuracy)
+        check_share("accuracy", accuracy, by_task=True)
+        model, promises = self.model, promises_for(accuracy, self.tasks)
         policy, outcomes = Policy(), []
         if model.recipe.mode == "joint":
             last = model.curves["final"][-1]
@@ -128,6 +132,7 @@ class Classifier:
             policy, outcomes = tune(
                 *self.held_out, sizes, promises, model.dependencies, model.recipe.seed
             )
+        self.accuracy = accuracy
         self._model = replace(
             model, policy=policy, outcomes=dict(zip([*self.tasks, "auto"], outcomes, strict=False))
         )
@@ -136,7 +141,7 @@ class Classifier:
     def predict(self, texts: Iterable[str], ids: Iterable | None = None) -> pd.DataFrame:
         """A row a text, in order. Without `ids`, they are numbered from 1."""
         array = as_texts(texts)
-        numbers = np.arange(1, len(array) + 1) if ids is None else pa.array(ids)
+        numbers = np.arange(1, len(array) + 1) if ids is None else _as_ids(ids)
         if len(numbers) != len(array):
             raise InputError(f"There are {len(array):,} texts, but {len(numbers):,} ids.")
         return Columns(self.model.classes).table(numbers, *self.judge(array), self.model.id)
@@ -231,6 +236,11 @@ class Classifier:
         if len(numbers) != count or (numbers < 0).any():
             raise InputError(f"The target must be a class of '{task}', for all texts or for each.")
         return numbers
+
+
+def _as_ids(ids: Iterable) -> pa.Array:
+    values = ids if isinstance(ids, pd.Series) else pd.Series(list(ids))
+    return pa.array(values.astype("string") if values.dtype == object else values)
 
 
 def load(path: Path | str, device: str = "auto") -> Classifier:

@@ -45,7 +45,7 @@ def out(what: str, required: bool = True) -> Callable:
 
 
 def command(*columns: str) -> Callable[[Callable[..., Iterable[str]]], click.Command]:
-    """Register a function that returns lines to print. The options in `columns` reach it as `layout`."""
+    """Register a function that returns lines to print. It gets `columns` as one `layout`."""
 
     def register(work: Callable[..., Iterable[str]]) -> click.Command:
         @wraps(work)

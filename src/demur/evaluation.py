@@ -18,7 +18,7 @@ from demur.examples import Labels, as_reports, in_batches, number_labels
 from demur.network.tokeniser import as_texts
 from demur.unseen import Sitting, Unseen
 
-MOST_GROUPS = 200  # in a breakdown
+MOST_GROUPS, LEAST_PATIENTS = 200, 5  # in a breakdown, and in each of its groups
 
 
 def evaluate(
@@ -77,11 +77,12 @@ class Scorecard:
             "synthetic": model.synthetic or is_synthetic(table),
             "reports": len(results),
             "cross_fitted": int((~results.fresh).sum()),
+            "unchecked": [task for task in names if task not in figures["tasks"]],
             **figures,
             "by": {
                 column: {
                     value: summarise(results[rows], names, promises)
-                    for value, rows in _groups(table[column])
+                    for value, rows in _groups(table[column], results.patients)
                 }
                 for column in by
             },
@@ -105,8 +106,11 @@ def summarise(
     }
 
 
-def _groups(column: pd.Series) -> list[tuple[str, np.ndarray]]:
+def _groups(column: pd.Series, patients: np.ndarray) -> list[tuple[str, np.ndarray]]:
     values = column.fillna("(blank)").astype(str)
+    # A value that few patients share may identify them, and these figures go into MLflow.
+    few = pd.Series(patients).groupby(values).transform("nunique") < LEAST_PATIENTS
+    values = values.mask(few, "(small groups)")
     if values.nunique() > MOST_GROUPS:
         raise InputError(
             f"A breakdown by '{column.name}' would have more than {MOST_GROUPS} groups."

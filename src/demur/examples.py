@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,20 @@ from demur.network.tokeniser import as_texts
 from demur.network.tokens import Tokens, Vocabulary, read_corpus
 
 Classes = dict[str, list[str]]  # each task's classes, in the training data's spelling
-Labels = pd.DataFrame | Mapping[str, Sequence] | Sequence
+Labels: TypeAlias = pd.DataFrame | Mapping[str, Sequence] | Sequence
 BATCH = 4096
-_RESERVED = ("id", "text", "group", "auto", "model_id")
+_RESERVED = (
+    "id",
+    "text",
+    "group",
+    "auto",
+    "model_id",
+    "overall",
+    "synthetic",
+    "words",
+    "scores",
+    "explained_class",
+)
 _SUFFIXES = ("_guess", "_confidence", "_alternatives", "_reason")
 
 
@@ -98,11 +109,12 @@ def as_reports(
     _check_names(list(columns))
     reports = pd.DataFrame({"text": as_texts(texts).to_pandas(), "group": None})
     for name, values in (columns | ({} if groups is None else {"group": groups})).items():
+        values = list(values)
         if len(values) != len(reports):
             raise InputError(
                 f"There are {len(reports):,} texts, but '{name}' has {len(values):,} values."
             )
-        reports[name] = pd.Series(list(values), dtype=object)
+        reports[name] = pd.Series(values, dtype=object)
     return reports
 
 
@@ -115,4 +127,4 @@ def _check_names(tasks: Sequence[str]) -> None:
         raise InputError("There is no task to learn: give at least one column of labels.")
     taken = {*_RESERVED, *(task + suffix for task in tasks for suffix in _SUFFIXES)}
     if clash := taken.intersection(tasks):
-        raise InputError(f"A task can't be called '{min(clash)}', a column of the predictions.")
+        raise InputError(f"A task can't be called '{min(clash)}', which the outputs use.")

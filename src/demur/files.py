@@ -111,7 +111,7 @@ def write_json(
 ) -> None:
     """Write strict JSON: numpy values as plain ones, NaN and the infinities as null."""
     with replacing(path, inputs=inputs) as draft:
-        draft.write_text(json.dumps(_plain(value), indent=indent) + "\n", encoding="utf-8")
+        draft.write_text(json.dumps(plain(value), indent=indent) + "\n", encoding="utf-8")
 
 
 @contextmanager
@@ -207,11 +207,12 @@ def _defuse(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(risky, pc.binary_replace_slice(cells, 0, 0, "'"), cells)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """The value in the types that JSON has."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, dict):
-        return {_plain(key): _plain(item) for key, item in value.items()}
+        return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -13,12 +13,13 @@ from demur.abstention.predictor import Predictor
 from demur.corpus.splits import deal, hold_out
 from demur.errors import InputError
 from demur.examples import Examples
+from demur.network.checkpoint import FORMAT
 from demur.network.mtcnn import Ensemble, Mtcnn
 from demur.network.recipe import Recipe
 from demur.network.tokens import Sample, select_words
 from demur.network.training import Progress, Targets, train
 
-ONE_SPLIT_FROM = 60_000  # reports; a fifth of them is then evidence enough
+ONE_SPLIT_FROM = 100_000  # reports; a fifth of them is then evidence enough
 HELD_OUT, MOST_HELD_OUT = 0.2, 100_000
 WATCHED = 1000  # held-out reports scored after each epoch, for the curves
 
@@ -150,7 +151,7 @@ class Fitting:
         """Named by all that shapes the network, so that other data or settings start afresh."""
         if self.resume is None:
             return None
-        digest = hashlib.sha256(repr((title, self.recipe, self.joint_targets)).encode())
+        digest = hashlib.sha256(repr((FORMAT, title, self.recipe, self.joint_targets)).encode())
         credit = (array for pair in self.targets.credit.values() for array in pair)
         for array in (self.examples.digests, self.examples.patients, self.targets.labels, *credit):
             digest.update(array.tobytes())

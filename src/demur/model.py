@@ -53,6 +53,7 @@ class Model:
     dependencies: list[Dependency]
     trained_on: Fingerprints
     synthetic: bool
+    group: str | None  # the column that grouped the training reports, if one was named
     curves: dict[str, list[dict[str, float]]]  # each network's figures, by epoch
     policy: Policy | None = None  # None until it is tuned
     outcomes: dict[str, Outcome] | None = None  # by task, and "auto" for the whole report
@@ -83,7 +84,6 @@ class Model:
             tensors, identity = safetensors.torch.load_file(folder / WEIGHTS), saved.pop("id")
             if identity != _checksum(saved, tensors):
                 raise ValueError
-            model = _assemble(saved, tensors, where)
         except InputError:
             raise
         except PermissionError:
@@ -93,12 +93,12 @@ class Model:
             ValueError,
             LookupError,
             TypeError,
-            RuntimeError,
             safetensors.SafetensorError,
         ):
             raise InputError(
                 f"The model {path} is damaged: restore it or train it again."
             ) from None
+        model = _assemble(saved, tensors, where)
         vars(model)["id"] = identity
         return model
 
@@ -106,6 +106,7 @@ class Model:
         return {
             "format": FORMAT,
             "synthetic": self.synthetic,
+            "group": self.group,
             "outcomes": self.outcomes
             and {name: asdict(each) for name, each in self.outcomes.items()},
             "recipe": asdict(replace(self.recipe, device="auto")),
@@ -162,6 +163,7 @@ def _assemble(
         [Dependency(**dependency) for dependency in saved["dependencies"]],
         Fingerprints(saved["salt"], tensors["fingerprints"].numpy()),
         saved["synthetic"],
+        saved.get("group"),
         saved["curves"],
         saved["policy"] and Policy.from_json(saved["policy"]),
         saved["outcomes"] and {name: Outcome(**each) for name, each in saved["outcomes"].items()},

@@ -2,10 +2,12 @@
 
 import numpy as np
 import torch
+from scipy.spatial import KDTree
 
 from demur.matrices import product
 
 BLOCK = 2**21  # distances held at once
+TREE_DIMENSIONS = 3
 APPROXIMATE_FROM = 400_000  # points; docs/benchmarks.md has the measurement
 
 
@@ -14,12 +16,16 @@ def nearest(
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """Squared Euclidean distances and rows of each query's k nearest points, nearest first.
 
-    Exact, in blocks and on the tensors' device. Only where a CPU must match very many queries with
+    Exact: in blocks on the tensors' device, or in a few dimensions by a tree.
+    Only where a CPU must match very many queries with
     very many points does pynndescent take over.
     """
     k = min(k, len(points))
     if not points.is_cuda and min(len(queries), len(points)) >= APPROXIMATE_FROM:
         return _approximate(queries, points, k)
+    if not points.is_cuda and points.shape[1] <= TREE_DIMENSIONS and len(points) > 64 * k:
+        lengths, found = KDTree(points.numpy()).query(queries.numpy(), np.arange(1, k + 1))
+        return torch.from_numpy(lengths**2).to(points.dtype), torch.from_numpy(found)
     # |q - p|^2 = |q|^2 - (2 q.p - |p|^2), and the bracket is one matrix product.
     lifted = torch.cat([2 * points, -points.square().sum(1, keepdim=True)], dim=1)
     rows_at_once = max(64, BLOCK * (128 if points.is_cuda else 1) // max(len(points), 1))

@@ -17,8 +17,6 @@ from demur.examples import Examples
 from demur.fitting import Fitting
 from demur.network.tokeniser import as_texts, scan
 
-ENOUGH = 2000  # training reports to cross-fit on, or else half of the model's
-
 
 class Sitting(NamedTuple):
     reports: pd.DataFrame
@@ -36,16 +34,22 @@ class Unseen:
     left_out: int = 0  # training reports that could not be cross-fitted
 
     def __iter__(self) -> Iterator[Sitting]:
-        model, masks, given = self.classifier.model, [], 0
+        model, masks, given, recognised = self.classifier.model, [], 0, set()
         for batch in self.batches:
             digests = scan(as_texts(batch["text"]), model.recipe.max_tokens).digests()
             masks.append(seen := model.trained_on.match(digests))
-            labelled = all(task in batch for task in model.classes)
+            recognised.update(digests[seen].tolist())
+            lacking = [task for task in model.classes if task not in batch]
             if not seen.all():
                 given += int((~seen).sum())
                 yield Sitting(batch[~seen], self.classifier, digests[~seen], False)
         self.left_out = sum(int(mask.sum()) for mask in masks)
-        if self.left_out >= min(ENOUGH, len(model.trained_on.hashes) / 2) and labelled:
+        # Networks trained on a small part of the corpus would be no stand-ins for the model.
+        if len(recognised) >= len(model.trained_on.hashes) / 2:
+            if lacking:
+                raise InputError(
+                    f"These are training reports, and cross-fitting them needs '{lacking[0]}' too."
+                )
             yield from self._cross_fitted(masks)
         elif not given:
             raise InputError(

@@ -22,7 +22,7 @@ def test_ninety_nine_cases_without_an_error_are_the_fewest_that_prove_it():
 
 
 def failure_rate(error_at, copies=1, runs=400, patients=1500):
-    """How often the chosen rule's true accuracy is under 97%, when a case of rank u errs at this rate."""
+    """How often the chosen rule is truly under 97%, when a case of rank u errs at this rate."""
     rng, cuts, failures = np.random.default_rng(0), np.linspace(0.025, 1, 40), 0
     fine = np.linspace(0, 1, 4001)
     for _ in range(runs):
@@ -52,8 +52,9 @@ def predictions(count, seed, classes=4):
     return p, (p.cumsum(1) < rng.random((count, 1))).sum(1).clip(max=classes - 1)
 
 
-@pytest.mark.parametrize("count", [2500, tuning.SPLIT_FROM])
-def test_another_models_probabilities_keep_the_promise(count):
+@pytest.mark.parametrize("count", [2500, 10_000])
+def test_another_models_probabilities_keep_the_promise(count, monkeypatch):
+    monkeypatch.setattr(tuning, "SPLIT_FROM", 10_000)
     abstainer = certify(*predictions(count, 0))
     p, labels = predictions(50_000, 1)
     answers = abstainer.answers(p)
@@ -87,6 +88,27 @@ def test_copies_of_a_few_patients_are_not_evidence():
     p = np.eye(2)[labels] * 0.98 + 0.01
     assert certify(p, labels).outcome.coverage == 1
     assert certify(p, labels, groups=np.arange(2000) % 40).outcome.coverage == 0
+
+
+def test_errors_cannot_hide_in_patients_with_many_reports():
+    guesses, groups = np.arange(2000) % 2, np.minimum(np.arange(2000), 1920)
+    p = np.eye(2)[guesses] * 0.98 + 0.01
+    assert (
+        certify(p, np.where(groups == 1920, 1 - guesses, guesses), groups).outcome.status
+        == "not met"
+    )
+
+
+def test_one_patient_does_not_open_a_class():
+    labels = np.append(np.arange(1000) % 2, [2] * 30)
+    p = np.eye(3)[labels] * 0.97 + 0.01
+    assert set(certify(p, labels, np.minimum(np.arange(1030), 1000)).answers(p)) == {0, 1, -1}
+
+
+def test_a_modest_promise_can_be_met():
+    guesses = np.arange(2000) % 2
+    labels = np.where(np.arange(2000) % 9, guesses, 1 - guesses)
+    assert certify(np.eye(2)[guesses] * 0.8 + 0.1, labels, accuracy=0.8).outcome.coverage > 0.95
 
 
 def test_a_weak_model_is_reported_as_such():

@@ -11,6 +11,12 @@ def test_patients_and_identical_texts_are_linked_through_each_other():
     assert patients_of(groups, texts).tolist() == [0, 0, 0, 0, 1, 2, 2]
 
 
+def test_boilerplate_does_not_chain_patients_together():
+    patients = patients_of(np.arange(100) // 2, np.arange(100) * (np.arange(100) % 2))
+    assert len(set(patients[::2])) == 1
+    assert len(set(patients[1::2])) == 50
+
+
 def test_no_patient_is_on_both_sides():
     patients = np.random.default_rng(0).integers(100, size=1000)
     for split in (deal(patients, 5, 0), hold_out(patients, 0.2, 0)):

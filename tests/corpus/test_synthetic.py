@@ -83,7 +83,7 @@ def test_texts_are_distinct_finished_and_free_of_codes(demo):
 def test_every_cause_is_planted_and_most_reports_are_clean(demo):
     shares = demo.planted_cause.value_counts() / len(demo)
     assert set(shares.index) == set(RATES)
-    assert 0.008 < shares["label_noise"] < 0.016
+    assert 0.005 < shares["label_noise"] < 0.011
     assert 0.18 < shares.sum() < 0.28
 
 

@@ -5,6 +5,7 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 
 from demur.diagnosis.ale import Cohorts, choose_cohorts, principal_components, truncate
+from demur.diagnosis.causes import relations
 from demur.diagnosis.hierarchy import Hierarchy
 from demur.diagnosis.remedies import cross_fitted_causes, remedy
 
@@ -35,7 +36,7 @@ def test_a_cohort_is_built_as_in_the_paper():
         ("skin", True, "a", "a", None, 5),
     ]
     rows = [group[:5] for group in groups for _ in range(group[5])]
-    cases = pd.DataFrame(rows, columns=["site", "site_right", "label", "guess", "reason"])
+    cases = pd.DataFrame(rows, columns=["cohort", "cohort_right", "label", "guess", "reason"])
     (site, cohort), *others = choose_cohorts(
         cases, Cohorts(sites=1, classes=2, most_per_pair=4)
     ).items()
@@ -93,3 +94,23 @@ def test_a_wrong_training_label_is_found_by_cross_fitting(classifier, training):
         row
     ]
     assert causes.suspicion.idxmax() == row
+
+
+def test_a_hierarchy_matches_in_any_spelling(tmp_path):
+    (tmp_path / "kin.csv").write_text("site,relation,code,members\nC34.1,subtype,8140/3,M-84803\n")
+    assert (
+        relations(Hierarchy.load(tmp_path / "kin.csv"), "histology")("8140.0", "8480", "c349")
+        == "subtype"
+    )
+    assert relations(Hierarchy.load(), "morphology")("8500/3", "8522/3", "C50") == "combination"
+
+
+def test_site_rules_use_the_files_site_whatever_parts_the_cohorts(
+    run, read, model, planted, tmp_path
+):
+    planted.assign(site="north").to_csv(tmp_path / "in.csv", index=False)
+    (tmp_path / "kin.csv").write_text("site,relation,code,members\nnorth,subtype,login,crash\n")
+    command = ["diagnose", model, tmp_path / "in.csv", "--task", "topic", "--out", tmp_path / "out"]
+    run(*command, "--hierarchy", tmp_path / "kin.csv", "--site", "none")
+    assert read(tmp_path / "out" / "causes.csv").set_index("id").cause["relative"] == "hierarchy"
+    assert "no task 'teem'" in run(*command, "--site", "teem", fails=True)

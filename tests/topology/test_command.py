@@ -49,3 +49,13 @@ def test_a_degenerate_corpus_is_explained(run, model, tmp_path, reports):
     )
     run("diagnose", model, tmp_path / "in.csv", "--task", "topic", "--out", tmp_path / "causes")
     run("report", model, tmp_path / "in.csv", "--out", tmp_path / "report.html")
+
+
+def test_one_patients_phrase_is_no_keyword(run, read, model, tmp_path):
+    texts = [f"refund repay {filler}" for filler in ("ban", "kon", "sux", "lox", "ten")]
+    for patients, expected in ((list("abcde"), ["refund repay"]), ("a", [])):
+        pd.DataFrame({"text": texts, "topic": "new", "patient_id": patients}).to_csv(
+            tmp_path / "in.csv"
+        )
+        run("topology", model, tmp_path / "in.csv", "--task", "topic", "--out", tmp_path / "out")
+        assert read(tmp_path / "out" / "phrases.csv").word.tolist() == expected

@@ -21,10 +21,10 @@ def unit_vectors(count, dim=16):
     )
 
 
-@pytest.mark.parametrize("k", [1, 7, 999])
-def test_nearest_equals_sorting_all_distances(k, monkeypatch):
+@pytest.mark.parametrize(("k", "dim"), [(1, 16), (7, 16), (999, 16), (1, 3)])
+def test_nearest_equals_sorting_all_distances(k, dim, monkeypatch):
     monkeypatch.setattr(neighbours, "BLOCK", 1)
-    queries, points = unit_vectors(150) * 3, unit_vectors(40).repeat(2, 1)
+    queries, points = unit_vectors(150, dim) * 3, unit_vectors(40, dim).repeat(2, 1)
     squares, rows = (
         part.cpu() for part in neighbours.nearest(queries.to(DEVICE), points.to(DEVICE), k)
     )

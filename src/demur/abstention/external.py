@@ -44,6 +44,8 @@ def certify(
     count, classes = logits[0].shape
     if len(numbers) != count or not count or not pd.api.types.is_integer_dtype(numbers):
         raise InputError("labels must hold one column number for each row of probabilities.")
+    if groups is not None and len(groups) != count:
+        raise InputError("groups must hold one value for each row of probabilities.")
     truth = Truth(numbers, cross_entropy(logits, numbers), patients_of(groups, np.arange(count)))
     policy, outcomes = tune(Evidence.from_logits(logits), truth, [classes], [accuracy])
     return Abstainer(policy, outcomes[0], classes)

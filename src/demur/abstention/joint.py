@@ -21,7 +21,7 @@ class Target:
     abstention: float | None
 
     def miss(self, accuracy: float, abstention: float) -> float:
-        """Positive if the task should abstain less, negative if more, and zero if it is on target."""
+        """Positive if the task should abstain less, negative if more, and zero on target."""
         surplus = 0.0 if self.accuracy is None else accuracy - self.accuracy
         excess = 0.0 if self.abstention is None else abstention - self.abstention
         if self.accuracy is not None and self.abstention is not None:

@@ -50,31 +50,33 @@ class Results(Rows):
             self.patients,
             self.fresh,
         )
-        return answers[~missing.all(1)]
+        return answers[np.flatnonzero(~missing.all(1))]
 
 
 def headline(answers: Answers, promise: float) -> dict[str, Any]:
     """A row of the paper's Table 1, with 95% intervals that count a patient once, and the audit."""
-    order = np.random.default_rng(0).permutation(len(answers))
-
-    def tally(among: np.ndarray, hits: np.ndarray) -> tuple[int, int]:
-        rows = bound.once_each(among, answers.patients, order)
-        return int(hits[rows].sum()), len(rows)
-
-    right, total = tally(answers.coded & answers.fresh, answers.right)
+    audited = answers.coded & answers.fresh
+    once = bound.once_each(
+        audited, answers.patients, np.random.default_rng(0).permutation(len(answers))
+    )
+    right, total = answers.right[once].sum(), len(once)
+    # The promise must hold for a patient's report, and for reports as they come.
+    share = min(right / max(total, 1), _mean(answers.right[audited]) or 0)
     verdict = "too few cases to tell"
-    if bound.lower_bound(right, total) >= promise:
+    if bound.lower_bound(round(share * total), total) >= promise:
         verdict = "met"
-    elif bound.upper_bound(right, total) < promise:
+    elif bound.upper_bound(round(share * total), total) < promise:
         verdict = "not met"
     return {
         "labelled": len(answers),
         "coded": int(answers.coded.sum()),
         "baseline_accuracy": _mean(answers.guess_right),
         "accuracy": _mean(answers.right[answers.coded]),
-        "accuracy_interval": _interval(*tally(answers.coded, answers.right)),
+        "accuracy_interval": _interval(
+            answers.right[answers.coded], answers.patients[answers.coded]
+        ),
         "coverage": _mean(answers.coded),
-        "coverage_interval": _interval(*tally(np.ones(len(answers), bool), answers.coded)),
+        "coverage_interval": _interval(answers.coded, answers.patients),
         "abstention": _mean(~answers.coded),
         "promise": promise,
         "verdict": verdict,
@@ -134,7 +136,10 @@ def _mean(flags: np.ndarray) -> float | None:
     return float(flags.mean()) if len(flags) else None
 
 
-def _interval(hits: int, total: int) -> list[float]:
+def _interval(flags: np.ndarray, patients: np.ndarray) -> list[float]:
+    """Around the share of true flags, as wide as if each patient had one report."""
+    total = len(np.unique(patients))
+    hits = round((_mean(flags) or 0) * total)
     return [
         float(end(hits, total, bound.RISK / 2)) for end in (bound.lower_bound, bound.upper_bound)
     ]

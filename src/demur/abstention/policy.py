@@ -95,7 +95,7 @@ class Policy:
         if self.screen is None:
             reasons = np.where(evidence.declined, Reason.LOW_CONFIDENCE, Reason.CODED)
             reasons[evidence.empty] = Reason.EMPTY_TEXT
-            return Decisions(reasons, evidence.probability, ~reasons.any(1))
+            return Decisions(reasons, evidence.probability, np.count_nonzero(reasons, axis=1) == 0)
         found = self.screen(evidence)
         reasons = apply_rules(self.rules, evidence.guesses, found)
         limit = -1.0 if self.auto_doubt is None else self.auto_doubt
@@ -127,7 +127,7 @@ def apply_rules(rules: list[Rule], guesses: np.ndarray, found: Screening) -> np.
 
 
 def doubt(reasons: np.ndarray, confidence: np.ndarray) -> np.ndarray:
-    """A report's expected number of wrong codes; infinite unless all that applies to it is coded."""
+    """A report's expected number of wrong codes; infinite unless all that applies is coded."""
     coded = reasons == Reason.CODED
     complete = (coded | (reasons == Reason.NOT_APPLICABLE)).all(1) & coded.any(1)
     return np.where(complete, ((1 - confidence) * coded).sum(1), np.inf)

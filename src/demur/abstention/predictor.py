@@ -69,13 +69,13 @@ class Predictor:
 
     def examine(self, tokens: Tokens, labels: np.ndarray) -> tuple[Evidence, np.ndarray]:
         """The evidence on labelled reports, and the loss of each prediction."""
-        evidence, losses = [], []
+        evidence, losses, start = [], [], 0
         for batch, done in self.network.passes(tokens):
-            start = sum(map(len, losses))
             evidence.append(self.weigh(batch, done))
             losses.append(
                 cross_entropy(self.by_task(done.logits), labels[start : start + len(batch)])
             )
+            start += len(batch)
         return Evidence.join(evidence), np.concatenate(losses)
 
     @property

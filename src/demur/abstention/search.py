@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -82,31 +83,34 @@ class Outcome:
         )
         if self.lower_bound is None:
             return f"{figures}, with no bound; target {self.status}"
-        return f"{figures} (at least {self.lower_bound:.1%}, with 95% confidence)"
+        return f"{figures} (95% lower bound {self.lower_bound:.1%})"
 
 
 def choose(curve: Curve, promise: float, seed: int) -> Outcome | None:
     """The certified rule with the most coverage at the aim or, failing that, the most accurate."""
     shares = bound.starting_shares(curve.patients_expected, curve.patients, promise)
     certified = bound.certify(curve.patients_right, curve.patients, shares, promise)
+    accuracy = curve.right / curve.kept.clip(min=1)
+    certified &= accuracy >= promise  # or patients with many reports could hide many errors
     if not certified.any():
         return None
-    accuracy = curve.right / curve.kept.clip(min=1)
     aim = min(promise + MARGIN, accuracy[certified].max())
     tried = _search(curve, certified & (accuracy >= aim), seed)
     feasible = [trial for trial in tried if trial["feasible"]]
     best = max(feasible, key=lambda trial: (trial["coverage"], -trial["threshold"]))
-    figures = (best[name] for name in ("threshold", "coverage", "accuracy", "lower_bound"))
-    return Outcome(promise, "met", *figures, trials=tried)  # type: ignore[arg-type]
+    figures: dict[str, Any] = {name: value for name, value in best.items() if name != "feasible"}
+    return Outcome(promise, "met", trials=tried, **figures)
 
 
 def explain_failure(curve: Curve, promise: float) -> Outcome:
     """Tell a corpus that is too small from a model that is too weak, by the most hopeful rule."""
-    right, total = curve.patients_right, curve.patients
-    if total.max() >= bound.FIRST_START:  # a lucky handful would promise too much
-        right, total = right[total >= bound.FIRST_START], total[total >= bound.FIRST_START]
+    # A lucky handful would promise too much.
+    enough = curve.patients >= min(bound.FIRST_START, curve.patients.max())
+    right, total = curve.patients_right[enough], curve.patients[enough]
     rule = int(bound.lower_bound(right, total).argmax())
-    if bound.upper_bound(right[rule], total[rule]) < promise:
+    by_report = bound.upper_bound(curve.right, curve.kept)[enough][rule]
+    weak = min(by_report, bound.upper_bound(right[rule], total[rule])) < promise
+    if weak and total.max() >= 2 * bound.FIRST_START:
         return Outcome(promise, "not met")
     # Where the few cases fall short by chance, suppose that more would reach the aim.
     accuracy = right[rule] / total[rule] if total[rule] else 1.0

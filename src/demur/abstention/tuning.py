@@ -26,7 +26,7 @@ PROMISE = 0.97
 CLASS_PRECISION = 0.9  # smoothed by Laplace's rule, which takes eight right answers at least
 CLASS_AIM = 0.95  # unsmoothed: a class let in at just 90% falls below that half the time
 CANDIDATES = 200
-SPLIT_FROM = 10_000  # held-out reports; enough to fit, certify and check `auto` on separate ones
+SPLIT_FROM = 50_000  # held-out reports; enough to fit, certify and check `auto` on separate ones
 FOLDS = 10
 
 
@@ -53,7 +53,7 @@ def tune(
         dependencies = find_dependencies(truth.labels, classes)
     fold, everything = deal(truth.patients, FOLDS, seed), np.arange(len(truth))
     if len(truth) >= SPLIT_FROM:  # three separate sets of patients, which makes the bounds exact
-        fitted, splits = everything[fold < 2], [(fold < 2, fold >= 2)]
+        fitted, splits = everything[fold < 3], [(fold < 3, fold >= 3)]
         for_tasks, for_auto = fold < 7, fold >= 7
     else:
         fitted, splits = everything, [(fold != k, fold == k) for k in np.unique(fold)]
@@ -82,11 +82,10 @@ def tune(
         for task, promise in enumerate(promises)
     ]
 
-    def rules_from(
-        rows: np.ndarray, found: Screening, known: Sequence[Outcome] = outcomes
-    ) -> list[Rule]:
+    def rules_from(rows: np.ndarray, found: Screening) -> list[Rule]:
         return [
-            _rule(i, o.threshold, guesses[rows], labels[rows], found) for i, o in enumerate(known)
+            _rule(i, o.threshold, o.promise, guesses[rows], truth[rows], found)
+            for i, o in enumerate(outcomes)
         ]
 
     rows = np.concatenate([part.rows for part in parts])
@@ -134,20 +133,27 @@ def _fit_screen(
 
 
 def _rule(
-    task: int, alpha: float | None, guesses: np.ndarray, labels: np.ndarray, found: Screening
+    task: int,
+    alpha: float | None,
+    promise: float,
+    guesses: np.ndarray,
+    truth: Truth,
+    found: Screening,
 ) -> Rule:
-    """Open the classes whose precision at this alpha is high enough."""
+    """Open the classes whose precision at this alpha is high enough, counting a patient once."""
     if alpha is None:
         return Rule()
-    kept = (
-        (labels[:, task] >= 0)
-        & (found.reasons[:, task] == 0)
-        & (found.expected_loss[:, task] <= 2 * alpha)
+    labels, loss = truth.labels[:, task], found.expected_loss[:, task]
+    kept = (labels >= 0) & (found.reasons[:, task] == 0) & (loss <= 2 * alpha)
+    given, patients = guesses[kept, task], truth.patients[kept]
+    weights = 1 / np.bincount(patients)[patients]
+    right, total = (
+        np.bincount(given, weights * (given == labels[kept])),
+        np.bincount(given, weights),
     )
-    given = guesses[kept, task]
-    right, total = np.bincount(given, given == labels[kept, task]), np.bincount(given)
-    precise = ((right + 1) / (total + 2) >= CLASS_PRECISION) & (right >= CLASS_AIM * total)
-    return Rule(alpha, np.flatnonzero(precise).tolist())
+    slack = max(0, PROMISE - promise)  # a lower promise lowers the gate with it
+    precise = (right + 1) / (total + 2) >= CLASS_PRECISION - slack
+    return Rule(alpha, np.flatnonzero(precise & (right >= (CLASS_AIM - slack) * total)).tolist())
 
 
 def _tune_task(
@@ -164,13 +170,11 @@ def _tune_task(
     scored = usable[rows] & (truth.labels[rows, task] >= 0)
     eligible, loss = found.reasons[scored, task] == 0, found.expected_loss[scored, task]
     alphas = _candidates(loss[eligible]) / 2
-    evidence_for_gates = [
-        (guesses[p.others], truth.labels[p.others], p.others_found) for p in parts
-    ]
+    evidence_for_gates = [(guesses[p.others], truth[p.others], p.others_found) for p in parts]
 
     def kept_at(alpha: float) -> np.ndarray:
         objections = [
-            _rule(task, alpha, *others).objections(
+            _rule(task, alpha, promise, *others).objections(
                 guesses[p.rows, task], p.found.expected_loss[:, task]
             )
             for p, others in zip(parts, evidence_for_gates, strict=True)
@@ -207,6 +211,9 @@ def _candidates(scores: np.ndarray) -> np.ndarray:
     """Thresholds that retain evenly more, chosen without a look at the labels."""
     if not len(scores):
         return np.zeros(1)
-    return np.unique(
+    cuts = np.unique(
         np.quantile(scores, np.arange(1, CANDIDATES + 1) / CANDIDATES, method="higher")
     )
+    # Between scores, not on them, or a refitted head could tip a mass of tied ones over the cut.
+    distinct = np.append(np.unique(scores), 1.2 * scores.max())
+    return (cuts + distinct[np.searchsorted(distinct[:-1], cuts) + 1]) / 2

@@ -10,6 +10,7 @@ import pandas as pd
 from demur.classifier import load
 from demur.commands.coding import labelled_reports
 from demur.commands.data import Reports
+from demur.corpus.formats import open_table
 from demur.corpus.lookups import read_names
 from demur.corpus.reader import Layout
 from demur.diagnosis.ale import Cohorts
@@ -35,7 +36,7 @@ def diagnose(
 ) -> list[str]:
     classifier, kin, cohorts = load(model, device), Hierarchy.load(hierarchy), cohorts or Cohorts()
     reports, clerk = (
-        labelled_reports(classifier, data, layout),
+        labelled_reports(classifier, data, layout, "site"),
         Clerk(classifier, task, cohorts.site),
     )
     folder: dict[str, Any] = {"marker": "causes.csv", "inputs": (*reports.files, model)}
@@ -54,7 +55,13 @@ def diagnose(
         )
     left_out = [f"{unseen.left_out:,} training reports were left out."] if unseen.left_out else []
     counts = [f"  {row['cause']}: {row['reports']:,}" for row in findings["causes"]]
-    return [*reports.remarks(), *left_out, f"Wrote the worklist {out / 'causes.csv'}:", *counts]
+    return [
+        *reports.remarks(),
+        *left_out,
+        *findings["notes"],
+        f"Wrote the worklist {out / 'causes.csv'}:",
+        *counts,
+    ]
 
 
 def topology(
@@ -71,7 +78,10 @@ def topology(
 
     classifier = load(model, device)
     reports = labelled_reports(classifier, data, layout)
-    queries = query and Reports(query, Layout(layout.text, layout.id, tasks=()))
+    queries = None
+    if query:
+        named = layout.id and open_table(query, [layout.text]).find(layout.id)
+        queries = Reports(query, Layout(layout.text, named, tasks=()))
     folder: dict[str, Any] = {
         "marker": "graph.json",
         "inputs": (*reports.files, model, *filter(None, [query])),
@@ -114,9 +124,13 @@ def report(
     if out.suffix.lower() != ".html":
         raise InputError(f"{out} must end in .html.")
     classifier, kin, namer = load(model, device), Hierarchy.load(hierarchy), read_names(names)
-    reports = labelled_reports(classifier, data, replace(layout, keep=tuple(by)))
+    reports = labelled_reports(classifier, data, replace(layout, keep=tuple(by)), "site")
     unseen, scorecard = Unseen(classifier, reports), Scorecard(classifier)
-    sizes = {name: len(classifier.model.classes[name]) for name in reports.tasks}
+    sizes = {
+        name: len(classifier.model.classes[name])
+        for name in classifier.tasks
+        if name in reports.tasks
+    }
     clerk = Clerk(classifier, task or default_task(sizes, "histology"))
     for sitting in unseen:
         scorecard.add(sitting)
@@ -135,7 +149,7 @@ def report(
 
 def default_task(sizes: Mapping[str, int], preferred: str) -> str:
     """The papers' task if there is one such, else the task with the most classes."""
-    return preferred if preferred in sizes else max(sizes, key=sizes.__getitem__)
+    return preferred if preferred in sizes else max(sizes, key=sizes.__getitem__, default=preferred)
 
 
 def texts_of(batches: Iterable[pd.DataFrame], rows: set[int]) -> dict[int, str]:

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,12 +30,12 @@ def train(classifier: Classifier, data: Path, layout: Layout, out: Path) -> list
     check_folder(out, marker=MANIFEST, inputs=reports.files)  # now, not after an hour's work
     resume = out.resolve().with_name(f".{out.resolve().name}.unfinished")
     with _torchrun(classifier.recipe.device) as rank:
-        classifier.train(reports, reports.tasks, resume=resume)
+        classifier.train(reports, reports.tasks, resume=resume, group=layout.group)
     if rank:
         return []
     classifier.tune().model.save(out, reports.files)
     discard(resume)
-    return [*reports.remarks(), *describe(classifier, out)]
+    return [*reports.training_remarks(), *describe(classifier, out)]
 
 
 def describe(classifier: Classifier, out: Path) -> list[str]:
@@ -110,9 +110,13 @@ def explain(
     return [*reports.remarks(), f"Explained {task} for {reports.ledger.read:,} reports in {out}."]
 
 
-def labelled_reports(classifier: Classifier, data: Path, layout: Layout) -> Reports:
+def labelled_reports(classifier: Classifier, data: Path, layout: Layout, *also: str) -> Reports:
     """The reports, with their labels for whichever of the model's tasks they have."""
-    return Reports(data, replace(layout, tasks=tuple(classifier.tasks)), optional_tasks=True)
+    layout = replace(layout, tasks=(*classifier.tasks, *also))
+    if classifier.model.group and not layout.group:
+        with suppress(InputError):  # the column that grouped the training reports, if these have it
+            return Reports(data, replace(layout, group=classifier.model.group), optional_tasks=True)
+    return Reports(data, layout, optional_tasks=True)
 
 
 def table_one(figures: dict[str, Any]) -> list[str]:

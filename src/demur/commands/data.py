@@ -25,6 +25,10 @@ class Reports(Reader):
     def files(self) -> tuple[Path, ...]:
         return (self.path, *filter(None, [self.layout.labels]))
 
+    def training_remarks(self) -> list[str]:
+        alone = "Note: with no group column, each text counts as a different person's."
+        return self.remarks() + [alone] * (not self.grouped)
+
     def remarks(self) -> list[str]:
         ledger = self.ledger
         counts = {

@@ -70,7 +70,8 @@ class Reader:
         if self._labels:
             self._keys = Column(table.require(key)), Column(self._labels.require(key))
 
-        if not self._add("group", group) and layout.group:
+        self.grouped = self._add("group", group)
+        if layout.group and not self.grouped:
             raise self._lacking(f"no column '{group}'")
         for name in layout.keep:
             if not self._add(name, name):

@@ -9,18 +9,23 @@ from scipy.sparse.csgraph import connected_components
 
 from demur.errors import InputError
 
+BOILERPLATE = 10  # groups
+
 
 def patients_of(groups: Sequence | pd.Series | None, texts: np.ndarray) -> np.ndarray:
     """Number the reports so that two share a number if a chain of groups and texts links them.
 
     `texts` holds one value for each distinct text, such as a hash. A missing group links nothing.
+    Boilerplate that many groups share ("see addendum") would chain them all into one, and says
+    nothing of any of them, so its copies stay with each other and not with their groups.
     """
     by_text = pd.factorize(texts)[0]
     if groups is None:
         return by_text
     names = pd.Series(groups).astype("string").str.strip().str.casefold()
     by_group = pd.factorize(names.mask(names == ""))[0]
-    known, size = by_group >= 0, 2 * len(texts)
+    sharing = pd.Series(by_group).groupby(by_text).transform("nunique").to_numpy()
+    known, size = (by_group >= 0) & (sharing <= BOILERPLATE), 2 * len(texts)
     links = (np.ones(known.sum()), (by_text[known], len(texts) + by_group[known]))
     parts = connected_components(coo_array(links, shape=(size, size)), directed=False)[1]
     return pd.factorize(parts[by_text])[0]

@@ -48,11 +48,11 @@ class Components:
 def choose_cohorts(
     cases: pd.DataFrame, settings: Cohorts, seed: int = 0
 ) -> dict[str, pd.DataFrame]:
-    """By site, the cases whose site was guessed rightly and whose label and guess are both common."""
+    """By site, the cases whose site was guessed rightly and whose label and guess are common."""
     cohorts = {}
-    cases = cases[cases["site_right"]]
-    for site in cases["site"].value_counts().index[: settings.sites]:
-        own = cases[cases["site"] == site]
+    cases = cases[cases["cohort_right"]]
+    for site in cases["cohort"].value_counts().index[: settings.sites]:
+        own = cases[cases["cohort"] == site]
         common = own["label"].value_counts().index[: settings.classes]
         own = own[own["label"].isin(common) & own["guess"].isin(common)].sample(
             frac=1, random_state=seed

@@ -1,6 +1,7 @@
 """One task's predictions and explanations, gathered from classifiers that never saw the reports."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,11 +24,12 @@ class Casebook:
     - `row`, `id`, `label`, `guess`, `reason` (null if coded), `confidence`
     - `rival`: the label if the guess is wrong, else the second choice
     - `p_label`, `p_guess`, `p_rival`: their probabilities
-    - `site`, `site_right`: its labelled site or else the guessed one, and whether that was guessed
+    - `site`: the one labelled, or else guessed; the hierarchy depends on it
+    - `cohort`, `cohort_right`: likewise for the task that parts the cohorts, and if it was guessed
     """
 
     task: str
-    site: str | None  # the task that gives the site
+    site: str | None  # the task that parts the cohorts
     cases: pd.DataFrame
     words: list[str]
     for_guess: sparse.csr_array  # (cases, words) GradInp by word; a word present is stored, if zero
@@ -41,14 +43,17 @@ class Clerk:
     def __init__(self, classifier: Classifier, task: str, site: str | None = "site") -> None:
         self.model, self.task, self.index = classifier.model, task, classifier.task_index(task)
         self.site = site if site in classifier.tasks and site != task else None
+        if site not in (None, "none", "site"):
+            classifier.task_index(site)
+        self.classes = self.model.classes | {"site": self.model.classes.get("site", [])}
         self.parts: list[tuple[pd.DataFrame, sparse.csr_array, sparse.csr_array, np.ndarray]] = []
 
     def add(self, sitting: Sitting) -> None:
-        labels, names = number_labels(sitting.reports, self.model.classes)
+        labels, self.classes = number_labels(sitting.reports, self.classes)
         known, classifier = labels[:, self.index] >= 0, sitting.classifier
         reports, labels, label = sitting.reports[known], labels[known], labels[known, self.index]
         explained = classifier.explain(reports["text"], self.task)
-        classes, rows = np.array(names[self.task], object), np.arange(len(label))
+        classes, rows = np.array(self.classes[self.task], object), np.arange(len(label))
         p = np.pad(
             explained.probabilities, ((0, 0), (0, len(classes) - explained.probabilities.shape[1]))
         )
@@ -68,18 +73,11 @@ class Clerk:
                 "p_label": p[rows, label],
                 "p_guess": p[rows, guess],
                 "p_rival": p[rows, rival],
-                "site": "",
-                "site_right": True,
             }
         )
-        if self.site:
-            column = classifier.task_index(self.site)
-            guessed = explained.choices[:, column, 0]
-            site = np.where(labels[:, column] >= 0, labels[:, column], guessed)
-            cases = cases.assign(
-                site=np.array(names[self.site], object)[site], site_right=site == guessed
-            )
-        against = classifier.explain(reports["text"], self.task, classes[rival])
+        cases["site"] = self._class_of("site", labels, explained)[0]
+        cases["cohort"], cases["cohort_right"] = self._class_of(self.site, labels, explained)
+        against = classifier.explain(reports["text"], self.task, classes[rival].tolist())
         self.parts.append(
             (cases, self._matrix(explained), self._matrix(against), _marks(explained))
         )
@@ -88,7 +86,7 @@ class Clerk:
         tables, for_guess, for_rival, marks = zip(*self.parts, strict=True)
         cases = pd.concat(tables, ignore_index=True)
         if cases.empty:
-            raise InputError(f"No report has a label for '{self.task}'.")
+            raise InputError(f"No report has a label for '{self.task}': name another task.")
         order, words = (
             cases["row"].argsort().to_numpy(),
             self.model.predictor.network.vocabulary.words,
@@ -103,6 +101,19 @@ class Clerk:
             rival,
             np.concatenate(marks)[order],
         )
+
+    def _class_of(
+        self, task: str | None, labels: np.ndarray, explained: Explanations
+    ) -> tuple[Any, Any]:
+        """Another task's label or else its guess, and whether the two agree."""
+        if task is None or task == self.task:
+            return "", True
+        column = list(self.classes).index(task)
+        guessed = (
+            explained.choices[:, column, 0] if task in self.model.classes else labels[:, column]
+        )
+        chosen = np.where(labels[:, column] >= 0, labels[:, column], guessed)
+        return np.array([*self.classes[task], ""], object)[chosen], chosen == guessed
 
     def _matrix(self, explained: Explanations) -> sparse.csr_array:
         """Over the model's vocabulary, from which a cross-fitted network's differs."""

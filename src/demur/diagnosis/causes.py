@@ -1,5 +1,6 @@
 """The cause of each error and abstention, read from which classes the text gives evidence for."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 
@@ -9,7 +10,7 @@ from scipy import sparse
 
 from demur.corpus.codes import code_key, topography
 from demur.diagnosis.casebook import Casebook
-from demur.diagnosis.hierarchy import Hierarchy
+from demur.diagnosis.hierarchy import Hierarchy, Rule
 from demur.network.bags import Bags, largest
 
 CAUSES = (
@@ -84,16 +85,20 @@ def worklist(found: pd.DataFrame) -> pd.DataFrame:
 
 
 def relations(hierarchy: Hierarchy, task: str) -> Callable[[str, str, str | None], str | None]:
-    """`Hierarchy.relation` for labels and sites in any spelling."""
+    """`Hierarchy.relation`, with labels, sites and the hierarchy's own codes in any spelling."""
 
-    @cache
-    def relation(a: str, b: str, site: str | None) -> str | None:
-        code = topography(site or "")
-        return hierarchy.relation(
-            code_key(task, a), code_key(task, b), f"C{code['site']}" if code else site
-        )
+    def key(label: str) -> str:
+        return re.sub(r"^(\d{4})/\d$", r"\1", code_key(task, label)).casefold()  # less any behavior
 
-    return relation
+    def organ(site: str) -> str:
+        code = topography(site)
+        return f"c{code['site']}" if code else site
+
+    respelled = Hierarchy(
+        Rule(frozenset(map(organ, sites)), kind, key(code), frozenset(map(key, members)))
+        for sites, kind, code, members in hierarchy.rules
+    )
+    return cache(lambda a, b, site: respelled.relation(key(a), key(b), organ(site or "")))
 
 
 def _evidence(book: Casebook, side: str) -> sparse.csr_array:
@@ -105,7 +110,7 @@ def _evidence(book: Casebook, side: str) -> sparse.csr_array:
     cases, scores = book.cases, getattr(book, f"for_{side}")
     classes = pd.Index(pd.unique(cases[["label", "guess", "rival"]].to_numpy().ravel()))
     label, asked = classes.get_indexer(cases["label"]), classes.get_indexer(cases[side])
-    site = pd.factorize(cases["site"])[0]
+    site = pd.factorize(cases["site"].where(cases["site"] != "", cases["cohort"]))[0]
     rows = np.repeat(np.arange(len(cases)), np.diff(scores.indptr))
     # Counts leave out the report itself, so that its own label is no evidence for that label.
     own = label == asked

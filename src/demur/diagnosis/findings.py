@@ -19,6 +19,8 @@ EVERYWHERE = 0.95  # a word that this share of a cohort has would colour it all 
 LOADINGS, SHOWN_COMPONENTS = 12, 5
 WORKLIST_SHOWN = 300
 GRID = 48
+FEW = 200
+FEW_NOTE = "Evidence is judged against the rightly guessed reports, and there are few: give more."
 COLUMNS = ["id", "cause", "score", "evidence", "label", "guess", "reason", "confidence", "rival"]
 COLUMNS += ["relation", "for_guess", "for_rival", "suspicion"]
 
@@ -40,7 +42,8 @@ class Diagnosis:
 
     def write_tables(self, folder: Path) -> None:
         """The worklist, and for all cohorts the ALE matrix in long form and its PCA."""
-        write_table([worklist(self.cases)[COLUMNS]], folder / "causes.csv")
+        listed = worklist(self.cases)
+        write_table([listed[COLUMNS].assign(report=listed["row"] + 1)], folder / "causes.csv")
         tables: dict[str, list[pd.DataFrame]] = {
             name: []
             for name in ("ale.parquet", "eigenvalues.csv", "loadings.csv", "components.csv")
@@ -83,6 +86,7 @@ class Diagnosis:
             "task": self.book.task,
             "site": self.book.site,
             "reports": len(cases),
+            "notes": [FEW_NOTE] if (cases["guess"] == cases["label"]).sum() < FEW else [],
             "causes": [
                 {
                     "cause": cause,
@@ -162,7 +166,7 @@ class Diagnosis:
 
 def _density(points: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """A binned Gaussian kernel estimate with Scott's bandwidth, (y, x), scaled to a peak of 1."""
-    counts = np.histogram2d(*points.T, bins=edges)[0]
+    counts = np.histogramdd(points, bins=list(edges))[0]
     bandwidth = points.std(0) * len(points) ** (-1 / 6) / (edges[:, 1] - edges[:, 0])
     smooth = gaussian_filter(counts, bandwidth.clip(min=0.8), mode="constant")
     return (smooth / smooth.max()).T.round(3)

@@ -18,7 +18,7 @@ class Bags(NamedTuple):
 
 
 def sum_by_word(tokens: Tokens, values: np.ndarray, words: int) -> Bags:
-    """Add up each report's token `values` by word. Unknown words and ids from `words` are left out."""
+    """Add up each report's token `values` by word, for the known words with ids below `words`."""
     shares = share_out(tokens.offsets, numba.get_num_threads())
     return Bags(*_sum_by_word(tokens.ids, tokens.offsets, values, words, shares))
 

@@ -11,6 +11,8 @@ import torch
 
 from demur.files import replacing
 
+FORMAT = 1  # raise it when training changes, so that older checkpoints are not resumed
+
 
 def save(
     path: Path,
@@ -28,9 +30,13 @@ def save(
 def restore(
     path: Path, network: torch.nn.Module, optimiser: torch.optim.Optimizer
 ) -> dict[str, Any]:
-    """Load the weights and the optimiser's moments, and return the notes."""
-    with safetensors.safe_open(path, "pt") as file:
-        tensors, notes = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
+    """Load the weights and the optimiser's moments, and return the notes; none if it is damaged."""
+    try:
+        tensors = safetensors.torch.load_file(path)
+        with safetensors.safe_open(path, "pt") as file:
+            notes = file.metadata()
+    except safetensors.SafetensorError:
+        return {}
     network.load_state_dict({name: tensors.pop(name) for name in network.state_dict()})
     moments: dict[int, dict[str, torch.Tensor]] = {}
     for key, value in tensors.items():

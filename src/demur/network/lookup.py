@@ -39,7 +39,7 @@ def kernel_for(device: torch.device) -> Any:
 
 
 def build_table(vectors: Tensor, taps: Tensor) -> Iterator[Tensor]:
-    """T in slabs of (words, 12, some filters), from (words, dim) vectors and (12, filters, dim) taps.
+    """T in slabs of (words, 12, some filters), from E (words, dim) and W (12, filters, dim).
 
     Slabs are made on demand, so that training reads each while it is still in the cache.
     """

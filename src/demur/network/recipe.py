@@ -1,5 +1,6 @@
 """The settings of training."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -42,7 +43,7 @@ class Recipe:
             check_whole(name, getattr(self, name), least)
         if self.mode == "joint" and self.networks > 1:
             raise InputError("networks must be 1 in joint mode, which steers a single network.")
-        if str(self.device).partition(":")[0] not in ("auto", "cpu", "cuda"):
+        if not re.fullmatch(r"auto|(cpu|cuda)(:\d+)?", str(self.device)):
             raise InputError(f"device must be auto, cpu or cuda, not {self.device!r}.")
         check_share("learning_rate", self.learning_rate)
         if self.dropout != 0:
@@ -75,6 +76,7 @@ def choose_device(name: str) -> torch.device:
     Recipe(device=name)  # checks the name
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name != "cpu" and not torch.cuda.is_available():
-        raise InputError(f"device is {name}, but PyTorch finds no GPU here.")
-    return torch.device(name)
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(f"device is {name}, but PyTorch finds no such GPU here.")
+    return device

@@ -51,7 +51,7 @@ def as_texts(texts: Iterable[str | None]) -> pa.LargeStringArray:
     if isinstance(texts, str | bytes | pd.DataFrame | Mapping):
         raise InputError(f"texts must be a sequence of strings, not one {type(texts).__name__}.")
     if getattr(getattr(texts, "dtype", None), "storage", None) != "pyarrow":  # pandas' own strings
-        texts = [_encoded(text, number) for number, text in enumerate(texts, 1)]
+        return pa.array([_encoded(*each) for each in enumerate(texts, 1)], pa.large_string())
     array = pa.array(texts, pa.large_string())
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     return array.fill_null("") if array.null_count else array
@@ -81,11 +81,11 @@ def share_out(offsets: np.ndarray, parts: int) -> np.ndarray:
     return cuts
 
 
-def _encoded(text: object, number: int) -> bytes:
+def _encoded(number: int, text: object) -> bytes:
     if isinstance(text, str):
         return text.encode(errors="replace")  # a lone surrogate becomes "?", so places hold
     if isinstance(text, pa.Scalar):
-        return _encoded(text.as_py(), number)
+        return _encoded(number, text.as_py())
     if pd.isna(text) is True:
         return b""
     raise InputError(f"Text {number} is of type {type(text).__name__}, not a string.")

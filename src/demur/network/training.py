@@ -38,7 +38,7 @@ class Targets:
 
 @dataclass
 class Progress:
-    """What a callback sees after an epoch. It may add figures, change alphas, or end the training."""
+    """What a callback sees after an epoch. It may add figures, change alphas, or finish."""
 
     alphas: list[float] | None  # None trains without the abstention outputs
     epochs: list[dict[str, float]] = field(default_factory=list)

@@ -13,7 +13,8 @@ def objections(evaluation: dict[str, Any], min_coverage: float | Mapping[str, fl
     noise of a test set.
     """
     found = [
-        f"{task} is {row['accuracy']:.1%} accurate, which disproves the promise of {row['promise']:.1%}"
+        f"{task} is {row['accuracy']:.1%} accurate, "
+        f"which disproves the promise of {row['promise']:.1%}"
         for task, row in rows(evaluation).items()
         if row["verdict"] == "not met"
     ]

@@ -44,16 +44,9 @@ def ingest(source: Ingest, train: Path, test: Path, summary: Path) -> list[str]:
             write_table(_built_in(source), path)
         reports = Reports(path, layout)
         table = pd.concat(
-            batch.assign(
-                text=scan(as_texts(batch["text"])).digests(),
-                _wordless=~batch["text"].str.contains(r"\S"),
-            )
-            for batch in reports
+            batch.assign(text=scan(as_texts(batch["text"])).digests()) for batch in reports
         )
-        # Empty texts are alike, but that does not make their patients one.
-        patients = patients_of(
-            table["group"], np.where(table["_wordless"], table.index, table["text"])
-        )
+        patients = patients_of(table["group"], table["text"].to_numpy())
         if source.split_by_date:
             held = hold_out_latest(patients, table[source.split_by_date], source.test_share)
         else:
@@ -64,7 +57,7 @@ def ingest(source: Ingest, train: Path, test: Path, summary: Path) -> list[str]:
     classes = {task: unify(table[task], task).nunique() for task in reports.tasks}
     write_json(counts | {"synthetic": is_synthetic(table), "tasks": classes}, summary)
     return [
-        *reports.remarks(),
+        *reports.training_remarks(),
         f"{(~held).sum():,} reports to train on and {held.sum():,} to test on.",
     ]
 

@@ -19,7 +19,7 @@ def record(params: Params, folder: Path) -> None:
     source, remedies = params.ingest, params.remedies
     package = Path(demur.__file__).parent
     hierarchy = [name for name in [params.diagnose.hierarchy] if name and name != "none"]
-    files = {
+    files: dict[str, list] = {
         "code": [
             path
             for path in sorted(package.rglob("*"))

@@ -50,5 +50,5 @@ def lay_out(folder: Path) -> list[str]:
     if shutil.which("git"):
         subprocess.run(["git", "init", "--quiet", folder.resolve()], check=True)
     return [
-        f"Laid out a project in {folder}. Name your file in its params.yaml, then run ./run.sh there."
+        f"Laid out a project in {folder}. Name your file in its params.yaml, and run its run.sh."
     ]

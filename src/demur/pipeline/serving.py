@@ -16,7 +16,7 @@ class Served(PythonModel):
     def predict(
         self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None
     ) -> pd.DataFrame:
-        """The columns of `demur predict` and, if `explain` names a task, its top words and scores."""
+        """The columns of `demur predict` and, if `explain` names a task, its top words."""
         codes = self.classifier.predict(model_input["text"], model_input.get("id"))
         if task := (params or {}).get("explain"):
             table = self.classifier.explain(model_input["text"], task).table()

@@ -33,6 +33,13 @@ def run(stage: Callable[[Params], Iterable[str] | None]) -> None:
         sys.exit(f"Error: {error}")
 
 
+def keep_private() -> None:
+    """Close the folders that hold report text to other users, whatever umask DVC was run with."""
+    for folder in (WORK, Path(".dvc/cache")):
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o700)
+
+
 def read_json(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
 

@@ -19,7 +19,7 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from demur.model import Model
 from demur.pipeline import figures, store
 from demur.pipeline.params import Params
-from demur.report.figures import COLOURS
+from demur.report.figures.basics import COLOURS
 
 CHAMPION = "champion"
 
@@ -34,7 +34,7 @@ def track(
     """`data` is the ingest summary with the data's hash. No artifact may hold text or ids."""
     client, model = _connect(), Model.load(model_folder, "cpu")
     corpus = Path(params.ingest.data).name + " (synthetic)" * data["synthetic"]
-    tags = {"synthetic": data["synthetic"], "model_id": model.id}
+    tags = {"synthetic": str(data["synthetic"]), "model_id": model.id}
     with mlflow.start_run(run_name=f"{corpus} {model.id[:6]}", tags=tags) as run:
         settings = params.model_dump(by_alias=True) | {"train": vars(model.recipe), "data": data}
         mlflow.log_params(dict(_flatten(settings)))
@@ -73,11 +73,24 @@ def track(
     return {"run_id": run.info.run_id, "version": str(logged.registered_model_version)}
 
 
-def record_gate(run: dict[str, str], passed: bool) -> None:
+def record_gate(run: dict[str, str], passed: bool) -> bool:
+    """Give or take the alias, and say whether this run's model has it."""
     client = _connect()
     client.set_tag(run["run_id"], "gate", "passed" if passed else "failed")
-    if passed:
-        client.set_registered_model_alias(store.NAME, CHAMPION, run["version"])
+    holder = client.get_registered_model(store.NAME).aliases.get(CHAMPION)
+    if not passed:
+        if str(holder) == run["version"]:
+            client.delete_registered_model_alias(store.NAME, CHAMPION)
+        return False
+
+    def synthetic(number: object) -> bool:
+        made_by = client.get_model_version(store.NAME, str(number)).run_id
+        return client.get_run(str(made_by)).data.tags["synthetic"] == "True"
+
+    if holder and synthetic(run["version"]) and not synthetic(holder):
+        return False  # trying the demo must not replace a model of real reports
+    client.set_registered_model_alias(store.NAME, CHAMPION, run["version"])
+    return True
 
 
 def _connect() -> mlflow.MlflowClient:

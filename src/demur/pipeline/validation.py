@@ -48,6 +48,7 @@ def validate(
                 "rows": [int(row) for row in each.result.get("unexpected_index_list", [])],
             }
             for each in checked.results
+            if each.expectation_config
         ]
     write_json(results, out)
     if failures := [_describe(result) for result in results if not result["success"]]:
@@ -100,4 +101,4 @@ def _describe(result: dict[str, Any]) -> str:
     rows = result["rows"]
     more = f" and {len(rows) - ROWS_NAMED:,} more" if len(rows) > ROWS_NAMED else ""
     where = f" at rows {', '.join(map(str, rows[:ROWS_NAMED]))}{more}" if rows else ""
-    return f'For {result["subject"]}, "{result["description"]}" ({result["expectation"]}) fails{where}.'
+    return 'For {subject}, "{description}" ({expectation}) fails'.format(**result) + f"{where}."

@@ -50,6 +50,9 @@ def write_report(
             -1 - each["row"]: each | {"text": texts.topology[each["row"]]}
             for each in _in_nodes(topology)
         }
+    else:  # a report's row may be its id
+        cohorts = [each | {"points": each["points"] | {"row": 0}} for each in diagnosis["cohorts"]]
+        diagnosis = diagnosis | {"cohorts": cohorts}
     page = TEMPLATES.get_template("report.html").stream(
         evaluation=evaluation,
         diagnosis=diagnosis,

@@ -41,9 +41,10 @@ class Atlas:
         tokens: Tokens,
         words: Sequence[str],
         vectors: torch.Tensor,
+        patients: np.ndarray | None = None,
         distinct: bool = False,
     ) -> "Atlas":
-        """`labels` are class numbers, and word 0 stands for unknown words. It runs where `vectors` are."""
+        """`labels` are class numbers, and word 0 is any unknown. It runs where `vectors` are."""
         reduce = fit_reduction(features)
         reduced = reduce(features)
         lens = np.column_stack([isomap(reduced), statistics.p_true])
@@ -62,9 +63,9 @@ class Atlas:
         rng, regions = np.random.default_rng(0), {}
         region = np.where(nodes["accuracy"] > ACCURATE, "accurate", "inaccurate")
         for key, members in nodes.groupby(["label", region]).indices.items():
-            regions[key] = rng.permutation(
-                np.unique(np.concatenate([graph.nodes[node] for node in members]))
-            )
+            rows = np.concatenate([graph.nodes[node] for node in members])
+            once = np.unique(rows if patients is None else patients[rows], return_index=True)[1]
+            regions[key] = rng.permutation(rows[once])
         return cls(
             reduce,
             reduced,

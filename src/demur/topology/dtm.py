@@ -19,27 +19,28 @@ def dtm(
     masses: Sequence[float] = MASSES,
     wanted: Tensor | None = None,
 ) -> np.ndarray:
-    """Eq. 3: the mean squared distance from a query to its K = m N nearest of a multiset's N points.
+    """Eq. 3: the mean squared distance from a query to the K = m N nearest of N points.
 
     `counts` is (multisets, points). Where K falls inside a point's count, that count is split. One
     ordering of a query's neighbours serves every multiset and every m. Returns (multisets, queries,
     masses), with NaN for an empty multiset and where the mask `wanted` (multisets, queries) is off.
     """
     out = torch.full((len(counts), len(queries), len(masses)), torch.nan, dtype=torch.float64)
-    shares = (counts.double() / counts.sum(1, keepdim=True)).to(points.device)
     m = torch.tensor(masses, dtype=torch.float64, device=points.device)
     if wanted is None:
         wanted = torch.ones(out.shape[:2], dtype=torch.bool)
     wanted = wanted & counts.any(1).cpu()[:, None]
     if not wanted.any():
         return out.numpy()
+    used = counts.any(0).nonzero()[:, 0]
+    points, used = points[used], used.to(points.device)
     for block in wanted.any(0).nonzero()[:, 0].split(max(1, BLOCK // len(points))):
         squares, order = nearest(queries[block], points, len(points))
         for multiset, rows in enumerate(wanted[:, block]):
             if rows.any():
-                out[multiset, block[rows]] = _mean_within(
-                    squares[rows], shares[multiset][order[rows]], m
-                ).cpu()
+                weights = counts[multiset].to(points.device, torch.float64)[used]
+                shares = (weights / weights.sum())[order[rows]]
+                out[multiset, block[rows]] = _mean_within(squares[rows], shares, m).cpu()
     return out.numpy()
 
 

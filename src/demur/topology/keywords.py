@@ -14,6 +14,7 @@ from demur.topology.dtm import MASSES, dtm
 
 RANKING_MASS = 0.1
 LEAST_SHARE = 0.03  # of a region's reports must have a word, for it to be a candidate
+LEAST_REPORTS = 3  # or one person's name could be a phrase
 MOST_CANDIDATES = 600
 PHRASE_REPORTS, PHRASE_CANDIDATES = 300, 100
 
@@ -35,13 +36,15 @@ class WordSpace:
         labels: np.ndarray,
         distinct: bool = False,
     ) -> "WordSpace":
-        """`bags` counts each report's words. With `distinct`, a word weighs the same however common."""
-        by_label = sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
+        """`bags` counts each report's words. With `distinct`, all words weigh the same."""
+        by_label = sparse.csr_array(
+            (np.ones(len(labels), np.float32), (labels, np.arange(len(labels))))
+        )
         counts = torch.from_numpy((by_label @ bags).toarray())
         return cls(words, normalize(vectors), counts.sign() if distinct else counts)
 
     def score(self, asked: pd.DataFrame, masses: Sequence[float] = MASSES) -> pd.DataFrame:
-        """Add `word`, `dtm_m` and `contrast_m` to rows of `label` and `ids` (one word, or a phrase).
+        """Add `word`, `dtm_m` and `contrast_m` to rows of `label` and `ids` (a word or a phrase).
 
         The contrast is the dtm to all other labels' words less the dtm to this label's. Common
         words are near every label, so only the contrast puts the telling ones first.
@@ -53,9 +56,9 @@ class WordSpace:
         )
         wanted = torch.zeros(len(labels), len(queries), dtype=torch.bool)
         wanted[label, which] = True
-        own, used = self.counts[labels], self.counts.any(0)
-        both = torch.cat([own, self.counts.sum(0) - own])[:, used]
-        values = dtm(normalize(queries), self.vectors[used], both, masses, wanted.repeat(2, 1))
+        both = self.counts[np.tile(labels, 2)]
+        both[len(labels) :].neg_().add_(self.counts.sum(0))
+        values = dtm(normalize(queries), self.vectors, both, masses, wanted.repeat(2, 1))
         plain, others = values[label, which], values[label + len(labels), which]
         contrast = np.where(np.isnan(others), -plain, others - plain)  # a lone label has no others
         return asked.assign(
@@ -72,8 +75,8 @@ def find_keywords(
     regions: dict[tuple[int, str], np.ndarray],
     top: int = 50,
 ) -> pd.DataFrame:
-    """Ranked words and phrases for each (label, region), from the reports in `regions`."""
-    asked = []
+    """Ranked words and phrases for each (label, region), from its reports, one a patient."""
+    asked: list[tuple] = []
     for (label, region), rows in regions.items():
         asked += [(label, region, "word", (word,)) for word in common_words(bags[rows])]
         asked += [
@@ -104,11 +107,9 @@ def common_phrases(tokens: Tokens) -> list[tuple[int, ...]]:
         whole = ids.all(1) & (owners[:, 0] == owners[:, -1])
         runs = pd.DataFrame(ids[whole]).assign(owner=owners[whole, 0]).drop_duplicates()
         reports = runs.value_counts(list(range(length)))
-        phrases += reports.index[reports >= max(2, _enough(len(tokens)))][
-            :PHRASE_CANDIDATES
-        ].tolist()
+        phrases += reports.index[reports >= _enough(len(tokens))][:PHRASE_CANDIDATES].tolist()
     return phrases
 
 
 def _enough(reports: int) -> float:
-    return max(min(reports, 2), LEAST_SHARE * reports)
+    return max(LEAST_REPORTS, LEAST_SHARE * reports)

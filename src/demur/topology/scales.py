@@ -13,7 +13,7 @@ MOST_INTERVALS = 10
 
 
 def hausdorff_scale(points: torch.Tensor, seed: int = 0) -> float:
-    """delta: the mean Hausdorff distance from the points to subsamples of n / log10(n)^(1 + beta)."""
+    """delta: the mean Hausdorff distance to subsamples of size n / log10(n)^(1 + beta)."""
     count, generator = len(points), torch.Generator().manual_seed(seed)
     size = min(count - 1, int(count / np.log10(count) ** (1 + BETA)))
     orders = (torch.randperm(count, generator=generator) for _ in range(SUBSAMPLES))

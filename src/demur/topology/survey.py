@@ -10,6 +10,7 @@ import torch
 from sklearn.manifold import TSNE
 
 from demur.classifier import Classifier
+from demur.corpus.splits import patients_of
 from demur.errors import InputError
 from demur.examples import number_labels
 from demur.network.tokeniser import as_texts
@@ -44,8 +45,18 @@ class Survey:
             labels, classes = number_labels(batch, classes)
             known = labels[:, 0] >= 0
             unlabelled += int((~known).sum())
-            tokens, features, probabilities = _observe(classifier, batch["text"][known], task)
-            tables.append(pd.DataFrame({"row": batch.index[known], "id": batch["id"][known]}))
+            found, tokens = classifier.tokenise(as_texts(batch["text"][known]))
+            features, probabilities = _observe(classifier, tokens, task)
+            tables.append(
+                pd.DataFrame(
+                    {
+                        "row": batch.index[known],
+                        "id": batch["id"][known],
+                        "group": batch.get("group", batch["id"])[known],
+                        "digest": found.digests(),
+                    }
+                )
+            )
             statistics = Statistics.of(probabilities, labels[known, 0])
             parts.append((features, *statistics, labels[known, 0], tokens.ids, tokens.lengths))
         reports = pd.concat(tables, ignore_index=True)
@@ -61,8 +72,16 @@ class Survey:
             [net.embedding - net.embedding.mean(0) for net in network.members], dim=1
         )
         tokens, words = Tokens(ids, np.append(0, lengths.cumsum())), network.vocabulary.words
+        patients = patients_of(reports.pop("group"), reports.pop("digest").to_numpy())
         atlas = Atlas.build(
-            features, Statistics(predicted, p_true), labels, tokens, words, vectors, distinct
+            features,
+            Statistics(predicted, p_true),
+            labels,
+            tokens,
+            words,
+            vectors,
+            patients,
+            distinct,
         )
         return cls(classifier, task, classes[task], reports, atlas, unlabelled)
 
@@ -78,6 +97,7 @@ class Survey:
     def node_link(self) -> dict[str, Any]:
         """The graph as `networkx.node_link_graph` reads it."""
         ids, graph = self.reports["id"].to_numpy(), self.atlas.graph
+        numbers = self.reports["row"].to_numpy() + 1  # in the file, since ids may repeat
         return {
             "directed": False,
             "multigraph": False,
@@ -87,7 +107,12 @@ class Survey:
                 "notes": self.notes(),
             },
             "nodes": [
-                {"id": index, **node, "members": ids[rows].tolist()}
+                {
+                    "id": index,
+                    **node,
+                    "members": ids[rows].tolist(),
+                    "reports": numbers[rows].tolist(),
+                }
                 for index, (node, rows) in enumerate(
                     zip(self._nodes().to_dict("records"), graph.nodes, strict=True)
                 )
@@ -97,7 +122,8 @@ class Survey:
 
     def place(self, queries: pd.DataFrame) -> list[dict[str, Any]]:
         """The paper's Table 5, for each unseen report."""
-        tokens, features, probabilities = _observe(self.classifier, queries["text"], self.task)
+        tokens = self.classifier.tokenise(as_texts(queries["text"]))[1]
+        features, probabilities = _observe(self.classifier, tokens, self.task)
         ids, placed = (
             self.reports["id"].to_numpy(),
             self.atlas.place(features, probabilities.argmax(1), tokens),
@@ -120,15 +146,17 @@ class Survey:
         named = ", ".join(without[:10]) + (
             f" and {len(without) - 10} more" if len(without) > 10 else ""
         )
-        notes = {
-            f"{self.unlabelled:,} reports have no label for {self.task}, and are not in the graph.": self.unlabelled,
-            f"No node of {named} is over {ACCURATE:.0%} accurate, so only their inaccurate nodes give keywords.": without,
-            "No two nodes share a report, so the graph has no edges.": not len(
-                self.atlas.graph.edges
-            ),
-            "The reports share no known word, so there are no keywords.": keywords.empty,
-        }
-        return [note for note, holds in notes.items() if holds]
+        notes = []
+        if self.unlabelled:
+            notes.append(f"{self.unlabelled:,} reports have no label, and are not in the graph.")
+        if without:
+            lack = f"No node of {named} is over {ACCURATE:.0%} accurate"
+            notes.append(f"{lack}, so their keywords come from inaccurate nodes.")
+        if not len(self.atlas.graph.edges):
+            notes.append("No two nodes share a report, so the graph has no edges.")
+        if keywords.empty:
+            notes.append("Too few reports share any known word, so there are no keywords.")
+        return notes
 
     def findings(self) -> dict[str, Any]:
         """What the report draws: the largest nodes, and the commonest labels' keywords."""
@@ -185,20 +213,16 @@ class Survey:
         )
 
 
-def _observe(
-    classifier: Classifier, texts: pd.Series, task: str
-) -> tuple[Tokens, np.ndarray, np.ndarray]:
-    """Tokens, pooled features and Monte Carlo probabilities."""
+def _observe(classifier: Classifier, tokens: Tokens, task: str) -> tuple[np.ndarray, np.ndarray]:
+    """Pooled features and Monte Carlo probabilities."""
     predictor, recipe = classifier.model.predictor, classifier.model.recipe
     network, outputs = predictor.network, predictor.outputs(classifier.task_index(task))
-    tokens = classifier.tokenise(as_texts(texts))[1]
     features = torch.cat([done.features for _, done in network.passes(tokens)])
     head, temperature = (
         (network.head[outputs], network.head_bias[outputs]),
         1 if recipe.mode == "joint" else TEMPERATURE,
     )
     return (
-        tokens,
         features.cpu().numpy(),
         mean_probabilities(features, *head, recipe.dropout, temperature),
     )
