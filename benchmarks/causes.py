@@ -65,7 +65,7 @@ def swaps():
     from cleanlab.rank import get_label_quality_scores
 
     train, _, tasks, name = tcga()
-    classifier, rng = trained(train, tasks, name), np.random.default_rng(0)
+    classifier, rng = trained(train, tasks, name), np.random.default_rng(1)
     swapped = rng.permutation(len(train)) < 0.05 * len(train)
     # Half take another report's label, and half any class, since "at random" can mean either.
     pools = (train[TASK].to_numpy(), train[TASK].unique().to_numpy())
@@ -92,6 +92,7 @@ def swaps():
         f"Blatant swaps (a histology that the site never has): "
         f"{noise[~seen].mean():.1%} of {(~seen).sum()} named label_noise"
     )
+    print(found.cause[~seen].value_counts().to_dict())
     unsure = ~swapped & found.cause.notna()
     print(
         f"Unswapped errors and abstentions: "
@@ -108,9 +109,11 @@ def remedies():
             print(f"{name}, leading loadings of {cohort['site']}:", *list(cohort["loadings"])[:6])
         variants = {
             "none": None,
-            "without-noise": remedy(TASK, HIERARCHY, causes=diagnosis.cases, drop=["label_noise"]),
-            "without-insufficient": remedy(
-                TASK, HIERARCHY, causes=diagnosis.cases, drop=["insufficient_information"]
+            "drop": remedy(
+                TASK,
+                HIERARCHY,
+                causes=diagnosis.cases,
+                drop=["label_noise", "insufficient_information"],
             ),
             "credit": remedy(TASK, HIERARCHY, credit=0.3),
         }

@@ -107,7 +107,7 @@ def stability():
     posts, new_posts = random_split(newsgroups())
     corpora = [
         ("tcga", trained(train, tasks, name), train, test, "site"),
-        ("newsgroups", trained(posts, ["label"], "posts"), posts, new_posts, "label"),
+        ("newsgroups", trained(posts, ["label"], "posts-3"), posts, new_posts, "label"),
     ]
     for corpus, classifier, known, new, task in corpora:
         new = new[new.text.str.split().str.len() > 5].sample(STABILITY_REPORTS, random_state=0)

@@ -56,7 +56,7 @@ def table_row(codes, test, tasks):
     row, wrong = {}, np.zeros(len(test), bool)
     for task in tasks:
         known, coded = test[task].notna().to_numpy(), codes[task].notna().to_numpy()
-        right = (codes[task] == test[task]).to_numpy()
+        right = (codes[task] == test[task]).to_numpy(bool, na_value=False)
         row[task] = _cell(right[known], coded[known])
         wrong |= known & ~right
     return row | {"whole report": _cell(~wrong, codes.auto.to_numpy())}

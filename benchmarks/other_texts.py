@@ -45,13 +45,13 @@ def main():
     }
     for name, corpus in corpora.items():
         train, test = random_split(corpus)
-        ours = trained(train, ["label"], name).predict(test.text)
-        for method, codes in (("demur", ours), ("TF-IDF", peers.tf_idf(train, test, ["label"]))):
-            print(
-                f"{name} ({len(train)} to train on), {method}:",
-                table_row(codes, test, ["label"])["label"],
-                flush=True,
+        for least in (3, 1):  # texts that must have a word: our default, and every word
+            ours = trained(train, ["label"], f"{name}-{least}", min_patients=least).predict(
+                test.text
             )
+            theirs = peers.tf_idf(train, test, ["label"], least)
+            cells = [table_row(codes, test, ["label"])["label"] for codes in (ours, theirs)]
+            print(f"{name}, words of {least}: demur {cells[0]}, TF-IDF {cells[1]}", flush=True)
 
 
 if __name__ == "__main__":

@@ -17,12 +17,12 @@ def point_threshold(confidence, right, aim=0.975):
     return confidence[order][enough[-1]] if len(enough) else np.inf
 
 
-def tf_idf(train, test, tasks):
-    """A linear SVM on every word, cross-fitted and certified as ours is."""
+def tf_idf(train, test, tasks, min_df=1):
+    """A linear SVM, cross-fitted and certified as ours is."""
     classes = {task: pd.factorize(train[task]) for task in tasks}
 
     def probabilities(rows, texts):
-        vectoriser = TfidfVectorizer(sublinear_tf=True)
+        vectoriser = TfidfVectorizer(sublinear_tf=True, min_df=min_df)
         x, new = vectoriser.fit_transform(train.text.iloc[rows]), vectoriser.transform(texts)
         for labels, names in classes.values():
             known = labels[rows] >= 0

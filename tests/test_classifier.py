@@ -157,6 +157,15 @@ def test_the_baseline_never_abstains_and_keeps_the_training_spelling(training):
     assert codes.auto.all()
 
 
+def test_little_text_gets_a_schedule_that_does_not_learn_its_noise(training):
+    reports = training[:400]
+    noisy = reports.team.mask(
+        reports.index % 3 == 0, reports.team.sample(frac=1, random_state=0).to_numpy()
+    )
+    trained = demur.Classifier(**QUICK | {"epochs": None}).fit(reports.text, noisy)
+    assert len(trained.model.curves["final"]) == trained.model.recipe.epochs < 24
+
+
 def test_a_large_corpus_gets_one_split(training, monkeypatch):
     monkeypatch.setattr("demur.fitting.ONE_SPLIT_FROM", 1000)
     trained = demur.Classifier(**TINY).fit(training.text, training.team)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ from demur.network.training import Progress, Targets, train
 
 ONE_SPLIT_FROM = 100_000  # reports; a fifth of them is then evidence enough
 HELD_OUT, MOST_HELD_OUT = 0.2, 100_000
+LITTLE_TEXT = 1_000_000  # tokens; less is soon learnt by heart, and cheap to try schedules on
 WATCHED = 1000  # held-out reports scored after each epoch, for the curves
 
 
@@ -60,12 +61,16 @@ class Fitting:
             raise InputError(
                 "All the reports are of one patient or group, so none can be held out."
             )
+        self.free_schedule = self.recipe.epochs is None
         self.recipe = self.recipe.sized_for(len(examples.rows))
         self.targets = _targets(examples, self.remedy)
 
     def run(self) -> tuple[Predictor, tuple[Evidence, Truth] | None]:
         """The predictor to deploy and, unless it never abstains, the held-out predictions."""
         rows, recipe = self.examples.rows, self.recipe
+        little = self.examples.tokens.lengths[rows].sum() < LITTLE_TEXT
+        if self.free_schedule and little and recipe.mode != "joint":
+            self.recipe = self._shortest_good_schedule()
         if recipe.mode == "none":
             return self.predictor(rows, rows[:0], "final"), None
         if recipe.mode == "joint" or len(rows) >= ONE_SPLIT_FROM:
@@ -112,6 +117,21 @@ class Fitting:
         return Predictor.around(
             network, sample, self.targets.labels[rows], examples.sizes, recipe.seed
         )
+
+    def _shortest_good_schedule(self) -> Recipe:
+        """Double the epochs for as long as that lowers the loss on one fold."""
+        planned, best, least = self.recipe.epochs or 0, self.recipe, np.inf
+        for epochs in sorted({max(2, planned // divisor) for divisor in (8, 4, 2, 1)}):
+            recipe = replace(self.recipe, epochs=epochs)
+            trial = Fitting(
+                self.examples, replace(recipe, networks=1), remedy=self.remedy, resume=self.resume
+            )
+            _, truth = trial._examine(*next(trial.cross_fit()))
+            loss = truth.losses[truth.labels >= 0].mean()
+            if loss >= least:
+                break
+            best, least = recipe, loss
+        return best
 
     def _watcher(
         self, sample: Sample, rows: np.ndarray, name: str

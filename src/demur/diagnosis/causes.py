@@ -22,7 +22,7 @@ CAUSES = (
 )
 # Evidence is counted as a share of what a rightly guessed report usually has.
 SOME, ENOUGH = 0.18, 0.33
-RULED_OUT = 0.06  # the rival's probability beside the guess's
+RULED_OUT, IMPOSSIBLE = 0.06, 0.01  # the rival's probability beside the guess's
 RARE = 4  # reports of a label; with fewer, nothing shows what evidence for it looks like
 FAINT = 0.03  # a word that adds less to a logit is not worth naming
 PRIOR_REPORTS = 3  # shrinks what a rare word seems to say
@@ -48,6 +48,7 @@ def find_causes(book: Casebook, hierarchy: Hierarchy) -> pd.DataFrame:
     silent = (stronger < ENOUGH) & (weaker < SOME)
     torn = wrong | (odds >= RULED_OUT)
     rules = [  # the first that fits
+        (wrong & learnt & ~related & (odds < IMPOSSIBLE), "label_noise", 1 - odds / RULED_OUT),
         (silent & (support >= RARE), "insufficient_information", 1 - stronger / ENOUGH),
         (related & torn, "hierarchy", np.where(wrong, 1, odds)),
         (silent | ~learnt, "unexplained", 0),
@@ -57,7 +58,7 @@ def find_causes(book: Casebook, hierarchy: Hierarchy) -> pd.DataFrame:
     conditions, causes, scores = zip(*rules, strict=True)
     listed = wrong | cases["reason"].notna().to_numpy()
     # A wrong label is likelier a common one, and seldom a relative or one that the text supports.
-    suspicion = 0.5 * np.log(support / len(cases)) - np.log(
+    suspicion = 0.25 * np.log(support / len(cases)) - np.log(
         cases["p_label"].where(learnt, 1) + 1e-9
     )
     suspicion += wrong * (guess.clip(max=1) - 2 * rival.clip(max=1) - related)
