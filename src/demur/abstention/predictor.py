@@ -52,12 +52,9 @@ class Predictor:
         rival = np.maximum.reduceat(opinion, firsts, axis=1)
         likeness = self.references.likeness(done.features).cpu().numpy()
         declined = np.zeros(probability.shape, bool)
-        if self._joint:
-            ends = np.cumsum(np.add(self.classes, 1))
-            declined = (
-                logits.numpy()[:, ends - 1]
-                > logits.numpy()[guessed[0], guessed[1] + np.arange(len(ends))]
-            )
+        for task in range(len(self.classes) * self._joint):
+            own = self.outputs(task)  # the abstention output follows the task's classes
+            declined[:, task] = (logits[:, own.stop] > logits[:, own].amax(1)).numpy()
         return Evidence(
             choices,
             probability,

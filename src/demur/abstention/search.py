@@ -1,6 +1,6 @@
 """Choose, from a sequence of ever bolder rules, the one that codes most and is proved safe."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,7 +28,7 @@ class Curve:
     def trace(
         cls,
         thresholds: np.ndarray,
-        kept: Sequence[np.ndarray],
+        kept: Iterable[np.ndarray],
         right: np.ndarray,
         confidence: np.ndarray,
         patients: np.ndarray,

@@ -1,7 +1,7 @@
 """From held-out predictions to a policy whose accuracy is proved."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from demur.abstention.policy import (
     wholly_right,
 )
 from demur.abstention.search import Curve, Outcome, choose, explain_failure
-from demur.abstention.structure import Dependency, find_dependencies, find_exemptions
+from demur.abstention.structure import Dependency, find_exemptions
 from demur.corpus.splits import deal
 from demur.errors import InputError
 
@@ -31,13 +31,25 @@ FOLDS = 10
 
 
 @dataclass(frozen=True)
-class _Part:
-    """Reports scored by a screen and a class gate that were fitted on other reports."""
+class _Cases(Screening):
+    """Screened held-out reports, with what is known of them."""
 
-    rows: np.ndarray
-    found: Screening
-    others: np.ndarray
-    others_found: Screening
+    guesses: np.ndarray
+    labels: np.ndarray
+    patients: np.ndarray
+
+    @classmethod
+    def of(cls, screen: Screen, evidence: Evidence, truth: Truth) -> "_Cases":
+        return cls(
+            **vars(screen(evidence)),
+            guesses=evidence.guesses,
+            labels=truth.labels,
+            patients=truth.patients,
+        )
+
+
+# Cases that a screen was fitted on and that set the class gate, and other cases to judge them by.
+_Splits = list[tuple[_Cases, _Cases]]
 
 
 def tune(
@@ -45,61 +57,33 @@ def tune(
     truth: Truth,
     classes: list[int],
     promises: Sequence[float],
-    dependencies: list[Dependency] | None = None,
+    dependencies: Sequence[Dependency] = (),
     seed: int = 0,
 ) -> tuple[Policy, list[Outcome]]:
     """The policy, and the outcome for each task and then for the whole report."""
-    if dependencies is None:
-        dependencies = find_dependencies(truth.labels, classes)
-    fold, everything = deal(truth.patients, FOLDS, seed), np.arange(len(truth))
+    fold = deal(truth.patients, FOLDS, seed)
+
+    def fit(rows: np.ndarray) -> Screen:
+        return _fit_screen(evidence[rows], truth[rows], classes, list(dependencies))
+
+    def cases(screen: Screen, rows: np.ndarray) -> _Cases:
+        return _Cases.of(screen, evidence[rows], truth[rows])
+
     if len(truth) >= SPLIT_FROM:  # three separate sets of patients, which makes the bounds exact
-        fitted, splits = everything[fold < 3], [(fold < 3, fold >= 3)]
-        for_tasks, for_auto = fold < 7, fold >= 7
+        final = fit(fold < 3)
+        taught = cases(final, fold < 3)
+        for_tasks = [(taught, cases(final, (fold >= 3) & (fold < 7)))]
+        for_auto = [(taught, cases(final, fold >= 7))]
     else:
-        fitted, splits = everything, [(fold != k, fold == k) for k in np.unique(fold)]
-        for_tasks = for_auto = np.ones(len(truth), bool)
-
-    def screen_from(rows: np.ndarray) -> Screen:
-        return _fit_screen(
-            evidence[rows], truth.labels[rows], truth.losses[rows], classes, dependencies
-        )
-
-    final, parts = screen_from(fitted), []
-    for others, rows in splits:
-        screen = final if len(splits) == 1 and len(truth) >= SPLIT_FROM else screen_from(others)
-        parts.append(
-            _Part(
-                everything[rows],
-                screen(evidence[rows]),
-                everything[others],
-                screen(evidence[others]),
-            )
-        )
-
-    guesses, labels = evidence.guesses, truth.labels
-    outcomes = [
-        _tune_task(task, parts, guesses, truth, for_tasks, promise, seed)
-        for task, promise in enumerate(promises)
-    ]
-
-    def rules_from(rows: np.ndarray, found: Screening) -> list[Rule]:
-        return [
-            _rule(i, o.threshold, o.promise, guesses[rows], truth[rows], found)
-            for i, o in enumerate(outcomes)
+        final = fit(fold >= 0)
+        taught = cases(final, fold >= 0)
+        screens = {k: fit(fold != k) for k in np.unique(fold)}
+        for_tasks = for_auto = [
+            (cases(screen, fold != k), cases(screen, fold == k)) for k, screen in screens.items()
         ]
-
-    rows = np.concatenate([part.rows for part in parts])
-    reasons = np.concatenate(
-        [apply_rules(rules_from(p.others, p.others_found), guesses[p.rows], p.found) for p in parts]
-    )
-    doubts = doubt(reasons, np.concatenate([part.found.confidence for part in parts]))
-    scored = for_auto[rows] & (labels[rows] >= 0).any(1)
-    right = wholly_right(reasons, guesses[rows], labels[rows])
-    whole = _tune_auto(
-        doubts[scored], right[scored], truth.patients[rows][scored], min(promises), seed
-    )
-    policy = Policy(final, rules_from(fitted, final(evidence[fitted])), whole.threshold)
-    return policy, [*outcomes, whole]
+    outcomes = [_tune_task(task, for_tasks, promise, seed) for task, promise in enumerate(promises)]
+    whole = _tune_auto(for_auto, outcomes, seed)
+    return Policy(final, _rules(outcomes, taught), whole.threshold), [*outcomes, whole]
 
 
 def promises_for(accuracy: float | Mapping[str, float], tasks: Sequence[str]) -> list[float]:
@@ -117,93 +101,75 @@ def by_task(
 
 
 def _fit_screen(
-    evidence: Evidence,
-    labels: np.ndarray,
-    losses: np.ndarray,
-    classes: list[int],
-    dependencies: list[Dependency],
+    evidence: Evidence, truth: Truth, classes: list[int], dependencies: list[Dependency]
 ) -> Screen:
-    heads, gates = [], []
-    for task, known in enumerate(labels.T >= 0):
+    heads, gates, labelled = [], [], truth.labels >= 0
+    for task, known in enumerate(labelled.T):
         guesses = evidence.guesses[known, task]
-        right = guesses == labels[known, task]
-        heads.append(Head.fit(evidence.cues[known, task], losses[known, task], ~right))
+        right = guesses == truth.labels[known, task]
+        heads.append(Head.fit(evidence.cues[known, task], truth.losses[known, task], ~right))
         gates.append(Familiarity.fit(evidence.signs[known, task], guesses, right, classes[task]))
-    return Screen(heads, gates, dependencies, find_exemptions(evidence.guesses, labels >= 0))
+    return Screen(heads, gates, dependencies, find_exemptions(evidence.guesses, labelled))
 
 
-def _rule(
-    task: int,
-    alpha: float | None,
-    promise: float,
-    guesses: np.ndarray,
-    truth: Truth,
-    found: Screening,
-) -> Rule:
+def _rules(outcomes: Sequence[Outcome], cases: _Cases) -> list[Rule]:
+    return [_rule(task, each.threshold, each.promise, cases) for task, each in enumerate(outcomes)]
+
+
+def _rule(task: int, alpha: float | None, promise: float, cases: _Cases) -> Rule:
     """Open the classes whose precision at this alpha is high enough, counting a patient once."""
     if alpha is None:
         return Rule()
-    labels, loss = truth.labels[:, task], found.expected_loss[:, task]
-    kept = (labels >= 0) & (found.reasons[:, task] == 0) & (loss <= 2 * alpha)
-    given, patients = guesses[kept, task], truth.patients[kept]
+    labels, loss = cases.labels[:, task], cases.expected_loss[:, task]
+    kept = (labels >= 0) & (cases.reasons[:, task] == 0) & (loss <= 2 * alpha)
+    given, patients = cases.guesses[kept, task], cases.patients[kept]
     weights = 1 / np.bincount(patients)[patients]
-    right, total = (
-        np.bincount(given, weights * (given == labels[kept])),
-        np.bincount(given, weights),
-    )
+    total = np.bincount(given, weights)
+    right = np.bincount(given, weights * (given == labels[kept]))
     slack = max(0, PROMISE - promise)  # a lower promise lowers the gate with it
     precise = (right + 1) / (total + 2) >= CLASS_PRECISION - slack
     return Rule(alpha, np.flatnonzero(precise & (right >= (CLASS_AIM - slack) * total)).tolist())
 
 
-def _tune_task(
-    task: int,
-    parts: list[_Part],
-    guesses: np.ndarray,
-    truth: Truth,
-    usable: np.ndarray,
-    promise: float,
-    seed: int,
-) -> Outcome:
-    rows = np.concatenate([part.rows for part in parts])
-    found = Screening.join([part.found for part in parts])
-    scored = usable[rows] & (truth.labels[rows, task] >= 0)
-    eligible, loss = found.reasons[scored, task] == 0, found.expected_loss[scored, task]
+def _tune_task(task: int, splits: _Splits, promise: float, seed: int) -> Outcome:
+    splits = [(taught, judged[judged.labels[:, task] >= 0]) for taught, judged in splits]
+    cases = _Cases.join([judged for _, judged in splits])
+    eligible, loss = cases.reasons[:, task] == 0, cases.expected_loss[:, task]
     alphas = _candidates(loss[eligible]) / 2
-    evidence_for_gates = [(guesses[p.others], truth[p.others], p.others_found) for p in parts]
 
     def kept_at(alpha: float) -> np.ndarray:
         objections = [
-            _rule(task, alpha, promise, *others).objections(
-                guesses[p.rows, task], p.found.expected_loss[:, task]
+            _rule(task, alpha, promise, taught).objections(
+                judged.guesses[:, task], judged.expected_loss[:, task]
             )
-            for p, others in zip(parts, evidence_for_gates, strict=True)
+            for taught, judged in splits
         ]
-        return eligible & (np.concatenate(objections)[scored] == 0)
+        return eligible & (np.concatenate(objections) == 0)
 
-    rows = rows[scored]
-    facts = (
-        guesses[rows, task] == truth.labels[rows, task],
-        found.confidence[scored, task],
-        truth.patients[rows],
-    )
+    def trace(kept: Iterable[np.ndarray]) -> Curve:
+        right = cases.guesses[:, task] == cases.labels[:, task]
+        return Curve.trace(alphas, kept, right, cases.confidence[:, task], cases.patients)
+
+    if outcome := choose(trace(map(kept_at, alphas)), promise, seed):
+        return outcome
     # A failure is explained without the class gate, which more reports would open.
-    return choose(
-        Curve.trace(alphas, list(map(kept_at, alphas)), *facts), promise, seed
-    ) or explain_failure(
-        Curve.trace(alphas, [eligible & (loss <= 2 * alpha) for alpha in alphas], *facts), promise
-    )
+    return explain_failure(trace(eligible & (loss <= 2 * alpha) for alpha in alphas), promise)
 
 
-def _tune_auto(
-    doubts: np.ndarray, right: np.ndarray, patients: np.ndarray, promise: float, seed: int
-) -> Outcome:
-    limits = _candidates(doubts[np.isfinite(doubts)])
-    curve = Curve.trace(
-        limits, [doubts <= limit for limit in limits], right, np.exp(-doubts), patients
-    )
-    if not curve.kept.any():
+def _tune_auto(splits: _Splits, outcomes: Sequence[Outcome], seed: int) -> Outcome:
+    decided = [
+        replace(judged, reasons=apply_rules(_rules(outcomes, taught), judged.guesses, judged))
+        for taught, judged in splits
+    ]
+    cases, promise = _Cases.join(decided), min(outcome.promise for outcome in outcomes)
+    cases = cases[cases.labels.max(1) >= 0]
+    doubts = doubt(cases.reasons, cases.confidence)
+    if np.isinf(doubts).all():
         return Outcome(promise, "blocked")
+    limits = _candidates(doubts[np.isfinite(doubts)])
+    right = wholly_right(cases.reasons, cases.guesses, cases.labels)
+    kept = (doubts <= limit for limit in limits)
+    curve = Curve.trace(limits, kept, right, np.exp(-doubts), cases.patients)
     return choose(curve, promise, seed) or explain_failure(curve, promise)
 
 

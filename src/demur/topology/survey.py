@@ -47,23 +47,15 @@ class Survey:
             unlabelled += int((~known).sum())
             found, tokens = classifier.tokenise(as_texts(batch["text"][known]))
             features, probabilities = _observe(classifier, tokens, task)
-            tables.append(
-                pd.DataFrame(
-                    {
-                        "row": batch.index[known],
-                        "id": batch["id"][known],
-                        "group": batch.get("group", batch["id"])[known],
-                        "digest": found.digests(),
-                    }
-                )
-            )
+            table = batch[known].reindex(columns=["id", "group"]).reset_index(names="row")
+            tables.append(table.assign(digest=found.digests()))
             statistics = Statistics.of(probabilities, labels[known, 0])
             parts.append((features, *statistics, labels[known, 0], tokens.ids, tokens.lengths))
         reports = pd.concat(tables, ignore_index=True)
         if reports.empty:
             raise InputError(f"No report has a label for '{task}'.")
         columns = list(zip(*parts, strict=True))
-        del parts
+        del parts  # each column is then freed as it is joined
         features, predicted, p_true, labels, ids, lengths = (
             np.concatenate(columns.pop(0)) for _ in range(6)
         )
