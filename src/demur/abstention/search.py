@@ -9,7 +9,7 @@ import numpy as np
 from demur.abstention import bound
 
 MARGIN = 0.005  # tuning aims this far above the promise
-TRIALS = 12
+TRIALS = 6
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,9 @@ def _connect() -> mlflow.MlflowClient:
     mlflow.set_tracking_uri(address)
     mlflow.set_registry_uri(address)
     if mlflow.get_experiment_by_name(store.NAME) is None:
-        mlflow.create_experiment(store.NAME, store.artifacts())
+        # Without this tag the UI opens on a page about tracing language models.
+        kind = {"mlflow.experimentKind": "custom_model_development"}
+        mlflow.create_experiment(store.NAME, store.artifacts(), kind)
     mlflow.set_experiment(store.NAME)
     return mlflow.MlflowClient()
 
