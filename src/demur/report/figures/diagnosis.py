@@ -85,7 +85,7 @@ def by_keyword(cohort: dict, coded: bool) -> Figure:
             "size": 5,
             "opacity": 0.7,
         }
-        traces.append(_scatter(own, plain(title, 34), marker))
+        traces.append(_scatter(own, plain(title, 28), marker))
     loadings = np.array([cohort["loadings"][word][:2] for word in words]).reshape(-1, 2)
     ends = np.array(cohort["grid"])[:, [0, -1]]  # stretched until the first nears the plot's edge
     reach = 0.85 / max((loadings[..., None] / ends).max(initial=0), 1e-9)
