@@ -29,7 +29,7 @@ from demur.unseen import Unseen
 
 
 def command(*arguments):
-    """Run it, print its time and peak memory, and return the time."""
+    """Run it, print its time and peak memory (never less than ours), and return the time."""
     started = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, "-m", "demur", *map(str, arguments)], stdout=subprocess.DEVNULL
@@ -134,7 +134,7 @@ def scale(folder):
 
 def neighbours(folder):
     """Each point's 10 nearest, in 100 dimensions: exact, then by pynndescent."""
-    for count in (2000, 10_000, 30_000, 100_000):  # the first compiles
+    for count in (2000, 20_000, 60_000):  # the first compiles
         points = torch.randn(count, 10) @ torch.randn(10, 100)
         for search.APPROXIMATE_FROM in (count + 1, count):
             print(

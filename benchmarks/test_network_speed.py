@@ -1,4 +1,7 @@
-"""The lookup path against dense PyTorch and Captum, from token ids, on the benchmark's text."""
+"""The lookup path against dense PyTorch and Captum, from token ids, on the benchmark's text.
+
+Each floor is about 0.6 of the ratio measured, so that a twofold slowdown breaks it.
+"""
 
 import itertools
 
@@ -61,7 +64,7 @@ def test_prediction(speedup, workload):
         with torch.inference_mode():
             return [dense(ids) for ids in dense_ids]
 
-    assert speedup(lambda: network.logits(tokens), theirs, scale=scale) >= 100
+    assert speedup(lambda: network.logits(tokens), theirs, scale=scale) >= 85
 
 
 def test_gradinp(speedup, workload):
@@ -74,10 +77,10 @@ def test_gradinp(speedup, workload):
     def theirs():
         return [dense.captum_gradinp(ids, 0).cpu() for ids in dense_ids]
 
-    assert speedup(ours, theirs, scale=scale) >= 150
+    assert speedup(ours, theirs, scale=scale) >= 125
 
 
-@pytest.mark.parametrize(("size", "floor"), [(64, 18), (128, 30)])
+@pytest.mark.parametrize(("size", "floor"), [(64, 24), (128, 38)])
 def test_training_step(speedup, learner, size, floor):
     sample, dense = learner.sample, DenseMtcnn(learner.network)
     optimiser = torch.optim.AdamW(dense.parameters(), fused=True)

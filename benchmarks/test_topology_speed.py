@@ -73,7 +73,7 @@ def test_mapper(speedup, device):
             ours=mapper_graph(lens, lens, true, predicted, scale=(1.0, ours), device=device)
         ),
         lambda: found.update(theirs=plain_graph(lens, lens, true, predicted, 1.0, plain)),
-        rounds=1,
+        rounds=3,
     )
     assert as_sets(found["ours"]) == found["theirs"]
     assert ratio >= 10

@@ -1,5 +1,7 @@
 """Nearest-neighbour search."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import torch
 from scipy.spatial import KDTree
@@ -26,23 +28,33 @@ def nearest(
     if not points.is_cuda and points.shape[1] <= TREE_DIMENSIONS and len(points) > 64 * k:
         lengths, found = KDTree(points.numpy()).query(queries.numpy(), np.arange(1, k + 1))
         return torch.from_numpy(lengths**2).to(points.dtype), torch.from_numpy(found)
-    # |q - p|^2 = |q|^2 - (2 q.p - |p|^2), and the bracket is one matrix product.
-    lifted = torch.cat([2 * points, -points.square().sum(1, keepdim=True)], dim=1)
+    # |q - p|^2 = (q, 1, |q|^2) . (-2 p, |p|^2, 1), so all the distances are one matrix product.
+    lifted = torch.cat([-2 * points, _with_square(points)[:, -2:].flip(1)], dim=1)
     rows_at_once = max(64, BLOCK * (128 if points.is_cuda else 1) // max(len(points), 1))
-    distances, rows = [], []
-    for block in queries.split(rows_at_once):
-        closeness = product(torch.nn.functional.pad(block, (0, 1), value=1), lifted)
-        best, where = _top(closeness, k)
-        distances.append((block.square().sum(1, keepdim=True) - best).clamp_(min=0))
-        rows.append(where)
-    return torch.cat(distances), torch.cat(rows)
+    blocks = _with_square(queries).split(rows_at_once)
+    squares, rows = zip(*(_smallest(product(block, lifted), k) for block in blocks), strict=True)
+    return torch.cat(squares).clamp_(min=0), torch.cat(rows)
 
 
-def _top(values: torch.Tensor, k: int) -> tuple[torch.Tensor, torch.Tensor]:
-    if k != 1 or values.is_cuda:
-        return values.topk(k)
-    where = torch.from_numpy(values.numpy().argmax(1)[:, None])  # vectorised, unlike torch's
-    return values.gather(1, where), where
+def _with_square(points: torch.Tensor) -> torch.Tensor:
+    squares = points.square().sum(1, keepdim=True)
+    return torch.cat([points, torch.ones_like(squares), squares], dim=1)
+
+
+def _smallest(squares: torch.Tensor, k: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """`topk`, but at its two extremes by NumPy, which is vectorised where torch is not."""
+    if k == 1 and not squares.is_cuda:
+        where = torch.from_numpy(squares.numpy().argmin(1)[:, None])
+        return squares.gather(1, where), where
+    if squares.is_cuda or k < squares.shape[1] or squares.dtype != torch.float32:
+        return squares.topk(k, largest=False)
+    # Non-negative floats sort as their bits do, so each can carry its row in one 64-bit key.
+    keys = (
+        squares.clamp_(min=0).view(torch.int32).long().bitwise_left_shift_(32).add_(torch.arange(k))
+    )
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(np.ndarray.sort, np.array_split(keys.numpy(), torch.get_num_threads())))
+    return (keys >> 32).int().view(torch.float32), keys.bitwise_and_(2**32 - 1)
 
 
 def _approximate(

@@ -9,7 +9,7 @@ from torch import Tensor
 from demur.neighbours import nearest
 
 MASSES = (0.05, 0.1, 0.25)
-BLOCK = 2**22
+BLOCK, DEPTH = 2**20, 256
 
 
 def dtm(
@@ -39,17 +39,22 @@ def dtm(
         for multiset, rows in enumerate(wanted[:, block]):
             if rows.any():
                 weights = counts[multiset].to(points.device, torch.float64)[used]
-                shares = (weights / weights.sum())[order[rows]]
-                out[multiset, block[rows]] = _mean_within(squares[rows], shares, m).cpu()
+                own = (squares, order) if rows.all() else (squares[rows], order[rows])
+                out[multiset, block[rows]] = _mean_within(*own, weights / weights.sum(), m).cpu()
     return out.numpy()
 
 
-def _mean_within(squares: Tensor, shares: Tensor, m: Tensor) -> Tensor:
-    mass = shares.cumsum(1)
-    last = torch.searchsorted(mass, m.expand(len(mass), -1).contiguous()).clamp_(
-        max=mass.shape[1] - 1
-    )
-    depth = int(last.max()) + 1
-    total = (shares[:, :depth] * squares[:, :depth]).cumsum(1)
+def _mean_within(squares: Tensor, order: Tensor, measure: Tensor, m: Tensor) -> Tensor:
+    """Most neighbours lie beyond the largest m, so go only as deep as some query needs."""
+    depth = DEPTH
+    while True:
+        shares = measure.take(order[:, :depth])
+        mass = shares.cumsum(1)
+        if depth >= len(measure) or mass[:, -1].min() >= m.max():
+            break
+        depth *= 3
+    last = torch.searchsorted(mass, m.expand(len(mass), -1).contiguous())
+    last.clamp_(max=mass.shape[1] - 1)
+    total = shares.mul_(squares[:, :depth]).cumsum_(1)
     surplus = (mass.gather(1, last) - m) * squares.gather(1, last)
     return (total.gather(1, last) - surplus) / m
