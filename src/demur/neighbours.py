@@ -10,7 +10,7 @@ from demur.matrices import product
 
 BLOCK = 2**21  # distances held at once
 TREE_DIMENSIONS = 3
-APPROXIMATE_FROM = 400_000  # points; docs/benchmarks.md has the measurement
+APPROXIMATE_FROM = 50_000  # points; docs/benchmarks.md has the measurement
 
 
 def nearest(
@@ -23,11 +23,11 @@ def nearest(
     very many points does pynndescent take over.
     """
     k = min(k, len(points))
-    if not points.is_cuda and min(len(queries), len(points)) >= APPROXIMATE_FROM:
-        return _approximate(queries, points, k)
     if not points.is_cuda and points.shape[1] <= TREE_DIMENSIONS and len(points) > 64 * k:
         lengths, found = KDTree(points.numpy()).query(queries.numpy(), np.arange(1, k + 1))
         return torch.from_numpy(lengths**2).to(points.dtype), torch.from_numpy(found)
+    if not points.is_cuda and min(len(queries), len(points)) >= APPROXIMATE_FROM:
+        return _approximate(queries, points, k)
     # |q - p|^2 = (q, 1, |q|^2) . (-2 p, |p|^2, 1), so all the distances are one matrix product.
     lifted = torch.cat([-2 * points, _with_square(points)[:, -2:].flip(1)], dim=1)
     rows_at_once = max(64, BLOCK * (128 if points.is_cuda else 1) // max(len(points), 1))
