@@ -163,7 +163,7 @@ def _assemble(
         [Dependency(**dependency) for dependency in saved["dependencies"]],
         Fingerprints(saved["salt"], tensors["fingerprints"].numpy()),
         saved["synthetic"],
-        saved.get("group"),
+        saved["group"],
         saved["curves"],
         saved["policy"] and Policy.from_json(saved["policy"]),
         saved["outcomes"] and {name: Outcome(**each) for name, each in saved["outcomes"].items()},
