@@ -120,7 +120,7 @@ def check(**options: Any) -> Iterable[str]:
 @click.option(
     "--mode", type=click.Choice(["held_out", "joint", "none"]), help="How to learn abstention."
 )
-@click.option("--networks", type=int, help="Average several: slower, but codes more.")
+@click.option("--networks", type=int, help="Average several: slower, and may code more.")
 @click.option("--epochs", type=int, help="[default: by the size of DATA]")
 @click.option("--max-tokens", type=int, help="Read only the end of each text.")
 @click.option("--seed", type=int)

@@ -19,7 +19,7 @@ _OPTIONAL = ("epochs", "batch_size", "max_tokens")
 @dataclass(frozen=True)
 class Recipe:
     mode: Literal["held_out", "joint", "none"] = "held_out"  # how abstention is learnt, if at all
-    networks: int = 1  # more cost time in proportion, and buy coverage
+    networks: int = 1  # averaged; more cost time in proportion
     folds: int = 5  # of cross-fitting
     epochs: int | None = None  # None: by the size of the corpus
     batch_size: int | None = None  # likewise
