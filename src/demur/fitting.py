@@ -31,9 +31,8 @@ class Remedy:
 
     task: str
     ignore: np.ndarray | None = None  # the rows, or a mask, of labels that are not to be learnt
-    related: Callable[[str, str, str | None], object] | None = (
-        None  # of a label, a class and a site
-    )
+    # Whether a label and a class are related, at a site.
+    related: Callable[[str, str, str | None], object] | None = None
     site: str = "site"  # the task that gives the site
     credit: float = 0.3  # what answering a related class earns, where the label earns 1
 
@@ -163,7 +162,8 @@ class Fitting:
     def _examine(self, predictor: Predictor, rows: np.ndarray) -> tuple[Evidence, Truth]:
         examples = self.examples
         rename = predictor.network.vocabulary.ids_of(examples.words.keys)
-        tokens = Sample(examples.tokens, rows, predictor.network.vocabulary, rename).encode(rows)
+        held = examples.tokens.take(rows)
+        tokens = replace(held, ids=rename[held.ids])
         evidence, losses = predictor.examine(tokens, examples.labels[rows])
         return evidence, Truth(examples.labels[rows], losses, examples.patients[rows])
 

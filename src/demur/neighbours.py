@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
-from scipy.spatial import KDTree
 
 from demur.matrices import product
 
@@ -18,12 +17,13 @@ def nearest(
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """Squared Euclidean distances and rows of each query's k nearest points, nearest first.
 
-    Exact: in blocks on the tensors' device, or in a few dimensions by a tree.
-    Only where a CPU must match very many queries with
-    very many points does pynndescent take over.
+    Exact: in blocks on the tensors' device, or in a few dimensions by a tree. Only where a CPU
+    must match very many queries with very many points does pynndescent take over.
     """
     k = min(k, len(points))
     if not points.is_cuda and points.shape[1] <= TREE_DIMENSIONS and len(points) > 64 * k:
+        from scipy.spatial import KDTree  # here, since prediction never needs it
+
         lengths, found = KDTree(points.numpy()).query(queries.numpy(), np.arange(1, k + 1))
         return torch.from_numpy(lengths**2).to(points.dtype), torch.from_numpy(found)
     if not points.is_cuda and min(len(queries), len(points)) >= APPROXIMATE_FROM:
