@@ -39,10 +39,8 @@ def tcga():
 
 def casebook(classifier, reports):
     """Also each report's probabilities, by the network that judged it."""
-    clerk, p = (
-        Clerk(classifier, TASK),
-        np.zeros((len(reports), len(classifier.model.classes[TASK]))),
-    )
+    clerk = Clerk(classifier, TASK)
+    p = np.zeros((len(reports), len(classifier.model.classes[TASK])))
     for sitting in Unseen(classifier, in_batches(reports.assign(group=reports.patient_id))):
         clerk.add(sitting)
         p[sitting.reports.index] = sitting.classifier.probabilities(sitting.reports.text, TASK)

@@ -52,10 +52,8 @@ def doors(folder):
     classifier.save(model)
     tokens = classifier.tokenise(as_texts(test.text))[1]
     batches = np.argsort(tokens.lengths)[: len(tokens) // 8 * 8].reshape(-1, 8)[2::5]
-    dense, ids = (
-        DenseMtcnn(classifier.model.predictor.network.members[0]),
-        [padded(tokens.take(rows))[0] for rows in batches],
-    )
+    dense = DenseMtcnn(classifier.model.predictor.network.members[0])
+    ids = [padded(tokens.take(rows))[0] for rows in batches]
     per_report = tokens.lengths.mean() / tokens.lengths[batches].sum()
     with torch.inference_mode():
         forward = min(timeit.repeat(lambda: [dense(each) for each in ids], number=1, repeat=3))
@@ -85,10 +83,8 @@ def doors(folder):
         "One report predicted and explained: "
         f"{1000 * statistics.median(map(one, test.text[:200])):.1f} ms"
     )
-    many, started = (
-        test.iloc[np.arange(13_000) % len(test)].reset_index(drop=True),
-        time.perf_counter(),
-    )
+    many = test.iloc[np.arange(13_000) % len(test)].reset_index(drop=True)
+    started = time.perf_counter()
     clerk = Clerk(classifier, "histology")
     for sitting in Unseen(classifier, in_batches(many)):
         clerk.add(sitting)

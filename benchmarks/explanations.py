@@ -169,10 +169,8 @@ def vocabulary():
         (whole, test, name),
         (small, reduced(test), f"{name}-keywords"),
     ):
-        codes, size = (
-            classifier.predict(reports.text),
-            (CACHE / folder / "weights.safetensors").stat().st_size,
-        )
+        codes = classifier.predict(reports.text)
+        size = (CACHE / folder / "weights.safetensors").stat().st_size
         print(
             f"{len(classifier.model.predictor.network.vocabulary)} words, {size / 1e6:.1f} MB:",
             table_row(codes, test, tasks),

@@ -31,10 +31,8 @@ def dense_bf16(learner):
 
 
 def test_gradinp(speedup, benchmark, learner):
-    network, (dense, ids) = (
-        Ensemble(learner.sample.vocabulary, [learner.network]),
-        dense_bf16(learner),
-    )
+    network = Ensemble(learner.sample.vocabulary, [learner.network])
+    dense, ids = dense_bf16(learner)
 
     def ours():
         for _, done in network.passes(learner.sample.corpus, with_parts=True):

@@ -11,10 +11,8 @@ from demur.report.page import Texts, rows_shown, write_report
 
 
 def main(params: Params) -> list[str]:
-    evaluation, names = (
-        stage.read_json(stage.EVALUATION),
-        read_names(map(Path, params.report.names)),
-    )
+    evaluation = stage.read_json(stage.EVALUATION)
+    names = read_names(map(Path, params.report.names))
     diagnosis = stage.read_json(stage.DIAGNOSIS / "findings.json")
     topology = stage.read_json(stage.TOPOLOGY / "findings.json")
     sources = zip((stage.TEST, stage.TRAIN), rows_shown(diagnosis, topology), strict=True)

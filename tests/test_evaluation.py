@@ -9,10 +9,8 @@ TASKS = ["team", "topic", "plan"]
 
 
 def test_figures_equal_those_counted_from_the_predictions(classifier, fresh):
-    figures, codes = (
-        demur.evaluate(classifier, fresh.text, fresh[TASKS]),
-        classifier.predict(fresh.text),
-    )
+    figures = demur.evaluate(classifier, fresh.text, fresh[TASKS])
+    codes = classifier.predict(fresh.text)
     topic, coded = figures["tasks"]["topic"], codes.topic.notna()
     assert topic["coverage"] == coded.mean()
     assert topic["accuracy"] == (codes.topic == fresh.topic)[coded].mean()

@@ -25,10 +25,8 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Open a file offline. It must ask for nothing, raise nothing and gain no image."""
-    page, trouble = (
-        browser.new_context(offline=True, viewport={"width": 1280, "height": 900}).new_page(),
-        [],
-    )
+    page = browser.new_context(offline=True, viewport={"width": 1280, "height": 900}).new_page()
+    trouble = []
     page.on(
         "request",
         lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url),

@@ -179,10 +179,8 @@ class Classifier:
 
     def probabilities(self, texts: Iterable[str], task: str) -> np.ndarray:
         """(texts, classes), in the order of `model.classes[task]`."""
-        outputs, network = (
-            self.model.predictor.outputs(self.task_index(task)),
-            self.model.predictor.network,
-        )
+        outputs = self.model.predictor.outputs(self.task_index(task))
+        network = self.model.predictor.network
         logits = [network.logits(tokens)[:, outputs] for tokens in self.batches(as_texts(texts))]
         return torch.from_numpy(np.concatenate(logits)).softmax(1).numpy()
 

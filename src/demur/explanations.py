@@ -103,10 +103,8 @@ class Explanations:
         output = torch.tensor(self.outputs[index : index + 1], device=self.network.device)
         taps = torch.cat(list(tap_scores(self.network, done, output))).cpu().split(WIDTHS)
         starts = done.windows.starts[0].cpu().numpy()
-        firsts, ends = (
-            starts.clip(min=0),
-            (starts + np.array(WIDTHS)[:, None]).clip(max=len(tokens)),
-        )
+        firsts = starts.clip(min=0)
+        ends = (starts + np.array(WIDTHS)[:, None]).clip(max=len(tokens))
         windows, which = np.unique(firsts * (len(tokens) + 1) + ends, return_inverse=True)
         scores = np.bincount(which.ravel(), torch.cat([width.sum(0) for width in taps]))
         free, phrases = [True] * len(tokens), []

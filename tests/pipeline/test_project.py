@@ -102,10 +102,8 @@ def test_a_fresh_clone_with_the_lock_file_trusts_no_stage(project, tmp_path):
 
 def test_a_moved_project_serves_its_champion(project, run, tmp_path):
     project.folder = project.folder.rename(project.folder.with_name("moved"))
-    port, reports = (
-        open_port("127.0.0.1"),
-        pd.read_csv(project.folder / "tickets.csv", dtype=str)[:40],
-    )
+    port = open_port("127.0.0.1")
+    reports = pd.read_csv(project.folder / "tickets.csv", dtype=str)[:40]
     options = {"cwd": project.folder, "env": project.open_env, "start_new_session": True}
     with subprocess.Popen(["./run.sh", "serve", "--port", str(port)], **options) as server:
         try:

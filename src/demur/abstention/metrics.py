@@ -99,12 +99,10 @@ def class_details(results: Results, task: int, names: list[str]) -> dict[str, An
     def count(classes: np.ndarray, among: np.ndarray | None = None) -> pd.Series:
         return pd.Series(np.bincount(classes, among, len(names)).astype(int), names)
 
-    support, guessed, kept, given = (
-        count(labels),
-        count(guesses),
-        count(labels, coded),
-        count(guesses, coded),
-    )
+    support = count(labels)
+    guessed = count(guesses)
+    kept = count(labels, coded)
+    given = count(guesses, coded)
     hits, coded_hits = count(labels, right), count(labels, right & coded)
     table = pd.DataFrame(
         {

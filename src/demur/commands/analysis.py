@@ -35,10 +35,8 @@ def diagnose(
     device: str = "auto",
 ) -> list[str]:
     classifier, kin, cohorts = load(model, device), Hierarchy.load(hierarchy), cohorts or Cohorts()
-    reports, clerk = (
-        labelled_reports(classifier, data, layout, "site"),
-        Clerk(classifier, task, cohorts.site),
-    )
+    reports = labelled_reports(classifier, data, layout, "site")
+    clerk = Clerk(classifier, task, cohorts.site)
     folder: dict[str, Any] = {"marker": "causes.csv", "inputs": (*reports.files, model)}
     check_folder(out, **folder)
     unseen = Unseen(classifier, reports)

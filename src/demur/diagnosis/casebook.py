@@ -87,10 +87,8 @@ class Clerk:
         cases = pd.concat(tables, ignore_index=True)
         if cases.empty:
             raise InputError(f"No report has a label for '{self.task}': name another task.")
-        order, words = (
-            cases["row"].argsort().to_numpy(),
-            self.model.predictor.network.vocabulary.words,
-        )
+        order = cases["row"].argsort().to_numpy()
+        words = self.model.predictor.network.vocabulary.words
         guess, rival = (sparse.vstack(parts, "csr")[order] for parts in (for_guess, for_rival))
         return Casebook(
             self.task,
@@ -117,10 +115,8 @@ class Clerk:
 
     def _matrix(self, explained: Explanations) -> sparse.csr_array:
         """Over the model's vocabulary, from which a cross-fitted network's differs."""
-        vocabulary, (scores, words, offsets) = (
-            self.model.predictor.network.vocabulary,
-            explained.by_word,
-        )
+        vocabulary = self.model.predictor.network.vocabulary
+        scores, words, offsets = explained.by_word
         columns = vocabulary.ids_of(explained.network.vocabulary.keys)[words]
         return sparse.csr_array(
             (scores * (columns > 0), columns, offsets), (len(explained), len(vocabulary))

@@ -49,10 +49,8 @@ class Diagnosis:
             for name in ("ale.parquet", "eigenvalues.csv", "loadings.csv", "components.csv")
         }
         for site, (cohort, pca) in self.cohorts.items():
-            words, numbers = (
-                np.array(self.book.words, object)[pca.words],
-                np.arange(1, len(pca.shares) + 1),
-            )
+            words = np.array(self.book.words, object)[pca.words]
+            numbers = np.arange(1, len(pca.shares) + 1)
             ale = self.book.for_guess[cohort.index.to_numpy()][:, pca.words].tocoo()
             ale.eliminate_zeros()
             parts = (
@@ -121,10 +119,8 @@ class Diagnosis:
         present = stored[:, pca.words[leading]].toarray() > 0
         telling = np.flatnonzero(present.mean(0) < EVERYWHERE)[:KEYWORDS]
         present = present[:, telling]
-        coded, right = (
-            cohort["reason"].isna().to_numpy(),
-            (cohort["label"] == cohort["guess"]).to_numpy(),
-        )
+        coded = cohort["reason"].isna().to_numpy()
+        right = (cohort["label"] == cohort["guess"]).to_numpy()
         classes = (
             cohort["label"]
             .value_counts()

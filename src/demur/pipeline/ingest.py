@@ -37,10 +37,8 @@ def ingest(source: Ingest, train: Path, test: Path, summary: Path) -> list[str]:
             source.key,
         )
         if source.data in CORPORA:
-            path, layout = (
-                Path(scratch, f"{source.data}.parquet"),
-                Layout(tasks=layout.tasks, keep=keep),
-            )
+            path = Path(scratch, f"{source.data}.parquet")
+            layout = Layout(tasks=layout.tasks, keep=keep)
             write_table(_built_in(source), path)
         reports = Reports(path, layout)
         table = pd.concat(

@@ -16,11 +16,9 @@ TRAIN, TEST, SUMMARY = DATA / "train.parquet", DATA / "test.parquet", DATA / "su
 NETWORK, MODEL, UNFINISHED = WORK / "network", WORK / "model", WORK / "unfinished"
 HELD_OUT = NETWORK / "held_out.safetensors"
 EVALUATION, METRICS, PLOTS = WORK / "evaluation.json", WORK / "metrics.json", WORK / "plots"
-EXPLANATIONS, DIAGNOSIS, TOPOLOGY = (
-    WORK / "explanations.parquet",
-    WORK / "diagnosis",
-    WORK / "topology",
-)
+EXPLANATIONS = WORK / "explanations.parquet"
+DIAGNOSIS = WORK / "diagnosis"
+TOPOLOGY = WORK / "topology"
 REPORT, BARE_REPORT = WORK / "report.html", WORK / "report-without-text.html"
 RUN, GATE = WORK / "run.json", WORK / "gate.json"
 

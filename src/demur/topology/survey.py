@@ -116,10 +116,8 @@ class Survey:
         """The paper's Table 5, for each unseen report."""
         tokens = self.classifier.tokenise(as_texts(queries["text"]))[1]
         features, probabilities = _observe(self.classifier, tokens, self.task)
-        ids, placed = (
-            self.reports["id"].to_numpy(),
-            self.atlas.place(features, probabilities.argmax(1), tokens),
-        )
+        ids = self.reports["id"].to_numpy()
+        placed = self.atlas.place(features, probabilities.argmax(1), tokens)
         return [
             {
                 "id": name,
@@ -210,10 +208,8 @@ def _observe(classifier: Classifier, tokens: Tokens, task: str) -> tuple[np.ndar
     predictor, recipe = classifier.model.predictor, classifier.model.recipe
     network, outputs = predictor.network, predictor.outputs(classifier.task_index(task))
     features = torch.cat([done.features for _, done in network.passes(tokens)])
-    head, temperature = (
-        (network.head[outputs], network.head_bias[outputs]),
-        1 if recipe.mode == "joint" else TEMPERATURE,
-    )
+    head = (network.head[outputs], network.head_bias[outputs])
+    temperature = 1 if recipe.mode == "joint" else TEMPERATURE
     return (
         features.cpu().numpy(),
         mean_probabilities(features, *head, recipe.dropout, temperature),
