@@ -20,7 +20,7 @@ def fresh():
 @pytest.fixture(scope="session")
 def classifier(training):
     labels = training[["team", "topic", "plan"]]
-    return demur.Classifier(**TINY).fit(training.text, labels, training.customer)
+    return demur.Classifier(**TINY, device="cpu").fit(training.text, labels, training.customer)
 
 
 @pytest.fixture(scope="session")

@@ -29,4 +29,4 @@ jobs:
       - run: ./run.sh dvc --version # installs
       - name: Fail without a GPU
         run: .venv/bin/python -c "import sys, torch; sys.exit(not torch.cuda.is_available())"
-      - run: .venv/bin/python -m pytest tests/network tests/topology benchmarks
+      - run: .venv/bin/python -m pytest tests/test_gpu.py tests/network tests/topology benchmarks

@@ -97,6 +97,23 @@ def test_the_triton_kernel_equals_the_numba_kernel_in_the_interpreter():
     assert done.returncode == 0
 
 
+def test_the_triton_kernel_compiles_for_an_h100(tmp_path, monkeypatch):
+    """The interpreter checks no types, and the compiler needs no GPU."""
+    triton = pytest.importorskip("triton")
+    from demur.network import kernel_cuda
+
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("TRITON_DEFAULT_FP_FUSION", "1")
+    kernel, pointers = kernel_cuda._pool, ["*fp32", "*i32", "*i64", "*fp32", "*i32", "*fp32"]
+    types = dict(zip(kernel.arg_names, pointers + ["i32"] * 3 + ["constexpr"] * 5, strict=True))
+    fixed = (5, 7, True, kernel_cuda.POSITIONS, kernel_cuda.FILTERS)
+    constants = dict(zip(kernel.arg_names[-5:], fixed, strict=True))
+    h100 = triton.backends.compiler.GPUTarget("cuda", 90, 32)
+    compiled = triton.compile(triton.compiler.ASTSource(kernel, types, constants), h100)
+    assert ".target sm_90" in compiled.asm["ptx"]
+    assert compiled.asm["cubin"]
+
+
 def test_the_loss_is_the_papers():
     logits, alpha = torch.randn(6, 4, dtype=torch.float64), 0.3
     p = logits.softmax(1)
