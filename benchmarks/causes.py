@@ -41,9 +41,10 @@ def casebook(classifier, reports):
     """Also each report's probabilities, by the network that judged it."""
     clerk = Clerk(classifier, TASK)
     p = np.zeros((len(reports), len(classifier.model.classes[TASK])))
-    for sitting in Unseen(classifier, in_batches(reports.assign(group=reports.patient_id))):
+    batches = in_batches(reports.assign(group=reports.patient_id))
+    for sitting in Unseen(classifier, batches, explaining=True):
         clerk.add(sitting)
-        p[sitting.reports.index] = sitting.classifier.probabilities(sitting.reports.text, TASK)
+        p[sitting.reports.index] = sitting.reading.probabilities(TASK)
     return clerk.casebook(), p
 
 

@@ -17,7 +17,7 @@ from benchmarks.five_folds import CACHE, table_row, trained
 from benchmarks.other_texts import random_split
 from demur.corpus.public import newsgroups
 from demur.examples import in_batches
-from demur.network.tokeniser import as_texts, spell
+from demur.network.tokeniser import as_texts, scan, spell
 from demur.topology.atlas import word_counts
 from demur.topology.stability import lipschitz
 from demur.topology.survey import Survey
@@ -27,7 +27,7 @@ TOP, STABILITY_REPORTS, STABILITY_SAMPLES = 10, 100, 1000
 
 def words_of(classifier, text):
     """The text as our tokens, so that every method explains the same words."""
-    return [spell(text[start:end]) for start, end in classifier.tokenise(as_texts([text]))[0].spans]
+    return [spell(text[start:end]) for start, end in scan(as_texts([text]), with_spans=True).spans]
 
 
 def by_lime(classifier, words, task, guess, samples):
@@ -112,7 +112,7 @@ def stability():
     for corpus, classifier, known, new, task in corpora:
         new = new[new.text.str.split().str.len() > 5].sample(STABILITY_REPORTS, random_state=0)
         space = Survey.of(classifier, in_batches(known), task).atlas.space
-        bags = word_counts(classifier.tokenise(as_texts(new.text))[1], len(space.words))
+        bags = word_counts(next(classifier.read(as_texts(new.text))).tokens, len(space.words))
         guesses = classifier.probabilities(new.text, task).argmax(1)
         report, word = bags.nonzero()
         scored = space.score(

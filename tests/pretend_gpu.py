@@ -84,7 +84,7 @@ class Pooling(kernel_cuda.Pooling):
     """Triton's interpreter is too slow to train with, and is checked on its own."""
 
     def __call__(self, slab, column):
-        given = (slab, self.ids, self.offsets, *self.outputs)
+        given = (slab, *self.arrays)
         assert all(each.is_cuda and each.is_contiguous() for each in given)
         slab, *arrays = map(on_cpu, given)
         kernel = kernel_cpu.Pooling(*arrays)

@@ -45,7 +45,8 @@ def test_what_is_unfamiliar_or_empty_is_declined(classifier):
 
 
 def test_a_code_that_contradicts_a_coarser_one_is_withheld(classifier, fresh):
-    evidence, decisions = classifier.judge(as_texts(fresh.text))
+    (reading,) = classifier.read(as_texts(fresh.text))
+    evidence, decisions = reading.evidence, reading.decisions
     assert (decisions.reasons[:, 1] == Reason.CODED).mean() > 0.8
     evidence.choices[:, 0] = np.roll(evidence.choices[:, 0], 1, axis=1)  # another team
     reasons = classifier.model.policy.decide(evidence).reasons[:, 1]
@@ -228,3 +229,13 @@ def test_prediction_needs_none_of_the_pipelines_libraries(model):
     )
     absent = json.dumps(["mlflow", "dvc", "great_expectations", "optuna", "pydantic", "sklearn"])
     assert subprocess.run([sys.executable, "-c", code, model, absent]).returncode == 0
+
+
+def test_explanations_do_not_depend_on_the_batches(classifier, fresh, monkeypatch):
+    texts, targets = fresh.text[:25], fresh.topic[:25]
+    whole = classifier.explain(texts, "topic", targets)
+    monkeypatch.setattr("demur.classifier.BATCH", 8)
+    joined = classifier.explain(texts, "topic", targets)
+    assert [each.target for each in joined] == list(targets)
+    assert [each.tokens for each in joined] == [each.tokens for each in whole]
+    assert joined.table().words.map(list).equals(whole.table().words.map(list))

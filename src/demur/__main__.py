@@ -1,4 +1,4 @@
-from demur.cli import main
+from demur.cli import start
 
 if __name__ == "__main__":
-    main(prog_name="demur")
+    start()

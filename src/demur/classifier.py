@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import torch
 from tqdm import tqdm
 
 from demur.abstention import joint
@@ -24,11 +23,9 @@ from demur.explanations import Explanations
 from demur.files import plain
 from demur.fitting import Fitting, Remedy
 from demur.model import Fingerprints, Model
-from demur.network.gradinp import gradinp
 from demur.network.recipe import Recipe, check_share
-from demur.network.tokeniser import Scan, as_texts, scan
-from demur.network.tokens import Tokens
-from demur.predictions import Columns
+from demur.network.tokeniser import as_texts
+from demur.reading import Reading
 
 Accuracy = float | Mapping[str, float]
 
@@ -117,12 +114,9 @@ class Classifier:
         model, promises = self.model, promises_for(accuracy, self.tasks)
         policy, outcomes = Policy(), []
         if model.recipe.mode == "joint":
-            last = model.curves["final"][-1]
-            for task, target, promise in zip(
-                self.tasks, self.joint_targets(self.tasks), promises, strict=True
-            ):
-                figures = (last[f"{task}/{name}"] for name in ("accuracy", "abstention", "alpha"))
-                outcomes.append(joint.outcome(target, *figures, promise))  # type: ignore[call-arg]
+            last, targets = model.curves["final"][-1], self.joint_targets(self.tasks)
+            for task, target, promise in zip(self.tasks, targets, promises, strict=True):
+                outcomes.append(joint.outcome(target, promise, last, task))
         elif model.recipe.mode == "held_out":
             if self.held_out is None:
                 raise InputError(
@@ -133,9 +127,8 @@ class Classifier:
                 *self.held_out, sizes, promises, model.dependencies, model.recipe.seed
             )
         self.accuracy = accuracy
-        self._model = replace(
-            model, policy=policy, outcomes=dict(zip([*self.tasks, "auto"], outcomes, strict=False))
-        )
+        by_name = dict(zip([*self.tasks, "auto"], outcomes, strict=False))
+        self._model = replace(model, policy=policy, outcomes=by_name)
         return self
 
     def predict(self, texts: Iterable[str], ids: Iterable | None = None) -> pd.DataFrame:
@@ -144,72 +137,39 @@ class Classifier:
         numbers = np.arange(1, len(array) + 1) if ids is None else _as_ids(ids)
         if len(numbers) != len(array):
             raise InputError(f"There are {len(array):,} texts, but {len(numbers):,} ids.")
-        return Columns(self.model.classes).table(numbers, *self.judge(array), self.model.id)
+        evidence, decisions = zip(
+            *((r.evidence, r.decisions) for r in self.read(array)), strict=True
+        )
+        joined = Evidence.join(evidence), Decisions.join(decisions)
+        return self.model.columns.table(numbers, *joined, self.model.id)
 
     def explain(
         self, texts: Iterable[str], task: str, target: str | Sequence[str] | None = None
     ) -> Explanations:
         """GradInp for the guess or, given a `target` for all texts or for each, for that class."""
-        array, index, predictor = as_texts(texts), self.task_index(task), self.model.predictor
+        self.model.task_index(task)
+        array = as_texts(texts)
         wanted = None if target is None else self._class_numbers(task, target, len(array))
-        found, tokens = self.tokenise(array)
-        outputs, network = predictor.outputs(index), predictor.network
-        evidence, scores, probabilities, classes = [], [], [], np.zeros(0, np.int64)
-        for batch, done in network.passes(tokens, with_parts=True):
-            evidence.append(predictor.weigh(batch, done))
-            guesses = evidence[-1].guesses[:, index]
-            these = guesses if wanted is None else wanted[len(classes) :][: len(batch)]
-            asked = torch.from_numpy(outputs.start + these).to(network.device)
-            scores.append(gradinp(network, done, asked).cpu().numpy())
-            probabilities.append(done.logits[:, outputs].softmax(1).cpu().numpy())
-            classes = np.append(classes, these)
-        names, joined = Columns(self.model.classes), Evidence.join(evidence)
-        columns = names.of_task(task, joined, self._policy.decide(joined))
-        return Explanations(
-            network,
-            array,
-            tokens,
-            found.spans,
-            np.concatenate(scores),
-            outputs.start + classes,
-            joined.choices,
-            np.concatenate(probabilities),
-            columns | {"explained_class": names.names[task].take(classes)},
-        )
+        parts, start = [], 0
+        for reading in self.read(array, explaining=True):
+            stop = start + len(reading.texts)
+            parts.append(reading.explain(task, None if wanted is None else wanted[start:stop]))
+            start = stop
+        return Explanations.join(parts)
 
     def probabilities(self, texts: Iterable[str], task: str) -> np.ndarray:
         """(texts, classes), in the order of `model.classes[task]`."""
-        outputs = self.model.predictor.outputs(self.task_index(task))
-        network = self.model.predictor.network
-        logits = [network.logits(tokens)[:, outputs] for tokens in self.batches(as_texts(texts))]
-        return torch.from_numpy(np.concatenate(logits)).softmax(1).numpy()
+        return np.concatenate([each.probabilities(task) for each in self.read(as_texts(texts))])
 
     def save(self, path: Path | str) -> None:
         self.model.save(path)
 
-    def judge(self, texts: pa.LargeStringArray) -> tuple[Evidence, Decisions]:
-        """`predict` as arrays."""
-        predictor, policy = self.model.predictor, self._policy
-        passes = (
-            each for tokens in self.batches(texts) for each in predictor.network.passes(tokens)
-        )
-        evidence = Evidence.join([predictor.weigh(*each) for each in passes])
-        return evidence, policy.decide(evidence)
-
-    def tokenise(self, texts: pa.LargeStringArray) -> tuple[Scan, Tokens]:
-        found = scan(texts, self.model.recipe.max_tokens)
-        return found, self.model.predictor.network.vocabulary.encode(found)
-
-    def batches(self, texts: pa.LargeStringArray) -> Iterator[Tokens]:
-        starts: Iterable[int] = range(0, max(len(texts), 1), BATCH)
+    def read(self, texts: pa.LargeStringArray, explaining: bool = False) -> Iterator[Reading]:
+        size = BATCH // 2 if explaining else BATCH  # a pass that explains holds four times as much
+        starts: Iterable[int] = range(0, max(len(texts), 1), size)
         if len(texts) > 10 * BATCH:
-            starts = tqdm(starts, unit=" reports", unit_scale=BATCH, leave=False, disable=None)
-        return (self.tokenise(texts[start : start + BATCH])[1] for start in starts)
-
-    def task_index(self, task: str) -> int:
-        if task not in self.tasks:
-            raise InputError(f"The model has no task '{task}'; it has {', '.join(self.tasks)}.")
-        return self.tasks.index(task)
+            starts = tqdm(starts, unit=" reports", unit_scale=size, leave=False, disable=None)
+        return (Reading(self.model, texts[start : start + size], explaining) for start in starts)
 
     def joint_targets(self, tasks: Sequence[str]) -> list[joint.Target]:
         promises = promises_for(self.accuracy, tasks)
@@ -220,12 +180,6 @@ class Classifier:
             for promise, accuracy, abstention in zip(promises, accuracies, abstentions, strict=True)
             if self.recipe.mode == "joint"
         ]
-
-    @property
-    def _policy(self) -> Policy:
-        if self.model.policy is None:
-            raise InputError("This model is trained but not tuned: call tune first.")
-        return self.model.policy
 
     def _class_numbers(self, task: str, target: Any, count: int) -> np.ndarray:
         classes = self.model.classes[task]

@@ -1,5 +1,6 @@
 """The command line. Each command imports its work only when it runs, so that help is instant."""
 
+import gc
 from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
@@ -90,6 +91,16 @@ def _accuracy(text: str) -> float | dict[str, float]:
 @click.version_option(package_name="demur")
 def main() -> None:
     """Code text at a promised accuracy, abstain on the rest, and explain both."""
+
+
+def start() -> None:
+    """`main`, as a process of its own."""
+    # Importing torch makes a million objects. Sweeping them then, and at exit, would take a second.
+    gc.set_threshold(100_000)
+    try:
+        main(prog_name="demur")
+    finally:
+        gc.freeze()
 
 
 @command()

@@ -15,7 +15,6 @@ from demur.corpus.splits import patients_of
 from demur.corpus.synthetic import is_synthetic
 from demur.errors import InputError
 from demur.examples import Labels, as_reports, in_batches, number_labels
-from demur.network.tokeniser import as_texts
 from demur.unseen import Sitting, Unseen
 
 MOST_GROUPS, LEAST_PATIENTS = 200, 5  # in a breakdown, and in each of its groups
@@ -44,11 +43,10 @@ class Scorecard:
         self.parts: list[tuple[Evidence, Decisions, np.ndarray, np.ndarray]] = []
 
     def add(self, sitting: Sitting) -> None:
-        evidence, decisions = sitting.classifier.judge(as_texts(sitting.reports["text"]))
-        self.tables.append(sitting.reports.drop(columns="text"))
-        self.parts.append(
-            (evidence, decisions, sitting.digests, np.full(len(evidence), not sitting.cross_fitted))
-        )
+        reports, reading, cross_fitted = sitting
+        fresh = np.full(len(reports), not cross_fitted)
+        self.tables.append(reports.drop(columns="text"))
+        self.parts.append((reading.evidence, reading.decisions, reading.digests, fresh))
 
     def figures(self, by: Sequence[str] = ()) -> dict[str, Any]:
         model, table = self.classifier.model, pd.concat(self.tables, ignore_index=True)

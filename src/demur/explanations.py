@@ -1,8 +1,9 @@
-"""GradInp scores of a batch of reports, read as words, phrases and places in the text."""
+"""GradInp scores, read as words, phrases and places in the text."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,10 @@ import pyarrow as pa
 import torch
 
 from demur.network.bags import Bags, largest, sum_by_word
-from demur.network.gradinp import tap_scores
-from demur.network.lookup import WIDTHS
+from demur.network.gradinp import window_scores
 from demur.network.mtcnn import Ensemble
-from demur.network.tokeniser import spell
+from demur.network.tokeniser import Scan, as_texts, scan, spell
 from demur.network.tokens import Tokens
-from demur.predictions import as_frame
 
 TOP_WORDS = 20
 
@@ -27,31 +26,57 @@ class Span(NamedTuple):
     score: float  # positive for the class, negative against it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Explanation:
     """Why one report scores as it does for one class."""
 
+    network: Ensemble = field(repr=False)
+    output: int = field(repr=False)  # the target's place among the network's outputs
+    scores: np.ndarray = field(repr=False)  # (tokens,)
     text: str
-    target: str  # the class explained
-    guess: str
     code: str | None
+    guess: str
     confidence: float
     alternatives: str
     reason: str | None
-    tokens: list[Span]
-    phrases: list[Span]  # the filters' winning windows, strongest first, none overlapping
+    target: str  # the class explained
+
+    @cached_property
+    def tokens(self) -> list[Span]:
+        places = zip(self._found.spans.tolist(), self.scores.tolist(), strict=True)
+        return [Span(self.text[start:end], start, end, score) for (start, end), score in places]
+
+    @cached_property
+    def phrases(self) -> list[Span]:
+        """The filters' winning windows, strongest first, none overlapping."""
+        network, spans = self.network, self._found.spans
+        done = network.forward(network.vocabulary.encode(self._found), with_parts=True)
+        output = torch.tensor([self.output], device=network.device)
+        windows, scores = window_scores(network, done, output)
+        free, phrases = [True] * len(spans), []
+        for best in _strongest(scores):
+            first, end = windows[best].tolist()
+            if all(free[first:end]):
+                free[first:end] = [False] * (end - first)
+                start, stop = int(spans[first, 0]), int(spans[end - 1, 1])
+                phrases.append(Span(self.text[start:stop], start, stop, float(scores[best])))
+        return phrases
+
+    def words(self, top: int = TOP_WORDS) -> list[tuple[str, float]]:
+        """The strongest words, each with the sum of its occurrences' scores."""
+        _, first, word = np.unique(self._found.keys, return_index=True, return_inverse=True)
+        totals, spans = np.bincount(word, self.scores), self._found.spans[first]
+        return [
+            (spell(self.text[slice(*spans[best])]), float(totals[best]))
+            for best in _strongest(totals)[:top]
+        ]
 
     def marks(self) -> list[tuple[int, int, float]]:
         return [token[1:] for token in self.tokens if token.score]
 
-    def words(self, top: int = TOP_WORDS) -> list[tuple[str, float]]:
-        """The strongest words, each with the sum of its occurrences' scores."""
-        totals: dict[str, float] = {}
-        for token in self.tokens:
-            totals[spell(token.text)] = totals.get(spell(token.text), 0) + token.score
-        return sorted((item for item in totals.items() if item[1]), key=lambda item: -abs(item[1]))[
-            :top
-        ]
+    @cached_property
+    def _found(self) -> Scan:
+        return scan(as_texts([self.text]), last=len(self.scores), with_spans=True)
 
 
 @dataclass(frozen=True)
@@ -59,30 +84,33 @@ class Explanations:
     """A sequence of `Explanation`, held as arrays until one is asked for."""
 
     network: Ensemble
-    texts: pa.LargeStringArray
+    texts: pa.LargeStringArray | pa.ChunkedArray
     tokens: Tokens
-    spans: np.ndarray  # (tokens, 2)
     scores: np.ndarray  # (tokens,)
     outputs: np.ndarray  # (reports,) the network's output that is explained
-    choices: np.ndarray  # (reports, tasks, 3) the likeliest classes of every task
-    probabilities: np.ndarray  # (reports, classes) of the task explained
-    columns: dict[str, Any]  # its predictions, and the class explained
+    answers: pa.Table  # the task's columns of the predictions, and the class explained
+
+    @classmethod
+    def join(cls, parts: Sequence["Explanations"]) -> "Explanations":
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            parts[0].network,
+            pa.chunked_array([part.texts for part in parts]),
+            Tokens.join([part.tokens for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+            np.concatenate([part.outputs for part in parts]),
+            pa.concat_tables(part.answers for part in parts),
+        )
 
     def __len__(self) -> int:
         return len(self.tokens)
 
     def __getitem__(self, index: int) -> Explanation:
         index = range(len(self))[index]
-        text, own = self.texts[index].as_py(), slice(*self.tokens.offsets[index : index + 2])
-        places = zip(self.spans[own].tolist(), self.scores[own].tolist(), strict=True)
-        tokens = [Span(text[start:end], start, end, score) for (start, end), score in places]
-        code, guess, confidence, alternatives, reason, target = (
-            pa.array(column[index : index + 1])[0].as_py() for column in self.columns.values()
-        )
-        phrases = self._phrases(index, text, tokens)
-        return Explanation(
-            text, target, guess, code, confidence, alternatives, reason, tokens, phrases
-        )
+        scores = self.scores[slice(*self.tokens.offsets[index : index + 2])]
+        row = (column[index].as_py() for column in (self.texts, *self.answers.columns))
+        return Explanation(self.network, int(self.outputs[index]), scores, *row)
 
     @cached_property
     def by_word(self) -> Bags:
@@ -91,27 +119,13 @@ class Explanations:
 
     def table(self, top: int = TOP_WORDS) -> pd.DataFrame:
         """A row a report: the prediction, and lists of its strongest known `words` and `scores`."""
-        scores, words, offsets = largest(self.by_word, top)
-        lists = {"words": self.network.vocabulary.spelled.take(words), "scores": scores}
-        return as_frame(
-            self.columns
-            | {name: pa.LargeListArray.from_arrays(offsets, flat) for name, flat in lists.items()}
-        )
+        scores, ids, offsets = largest(self.by_word, top)
+        table, words = self.answers, self.network.vocabulary.spelled.take(ids)
+        for name, flat in (("words", words), ("scores", scores)):
+            table = table.append_column(name, pa.LargeListArray.from_arrays(offsets, flat))
+        return table.to_pandas(use_threads=False)
 
-    def _phrases(self, index: int, text: str, tokens: list[Span]) -> list[Span]:
-        done = self.network.forward(self.tokens.between(index, index + 1), with_parts=True)
-        output = torch.tensor(self.outputs[index : index + 1], device=self.network.device)
-        taps = torch.cat(list(tap_scores(self.network, done, output))).cpu().split(WIDTHS)
-        starts = done.windows.starts[0].cpu().numpy()
-        firsts = starts.clip(min=0)
-        ends = (starts + np.array(WIDTHS)[:, None]).clip(max=len(tokens))
-        windows, which = np.unique(firsts * (len(tokens) + 1) + ends, return_inverse=True)
-        scores = np.bincount(which.ravel(), torch.cat([width.sum(0) for width in taps]))
-        free, phrases = [True] * len(tokens), []
-        for best in np.argsort(-abs(scores))[: np.count_nonzero(scores)].tolist():
-            first, end = divmod(int(windows[best]), len(tokens) + 1)
-            if first < end and all(free[first:end]):
-                free[first:end] = [False] * (end - first)
-                start, stop = tokens[first].start, tokens[end - 1].end
-                phrases.append(Span(text[start:stop], start, stop, float(scores[best])))
-        return phrases
+
+def _strongest(scores: np.ndarray) -> list[int]:
+    """The places of the scores that are not zero, by magnitude."""
+    return np.argsort(-abs(scores), kind="stable")[: np.count_nonzero(scores)].tolist()

@@ -14,7 +14,7 @@ from demur.corpus.splits import deal, hold_out
 from demur.errors import InputError
 from demur.examples import Examples
 from demur.network.checkpoint import FORMAT
-from demur.network.mtcnn import Ensemble, Mtcnn
+from demur.network.mtcnn import Ensemble, Mtcnn, output_ranges
 from demur.network.recipe import Recipe
 from demur.network.tokens import Sample, select_words
 from demur.network.training import Progress, Targets, train
@@ -141,15 +141,16 @@ class Fitting:
             return None
         rows = rows if steering else rows[:WATCHED]
         tokens, labels = sample.encode(rows), self.examples.labels[rows]
+        outputs = output_ranges(self.examples.sizes, steering)
 
         def after_epoch(network: Mtcnn, progress: Progress) -> None:
             logits = Ensemble(sample.vocabulary, [network]).logits(tokens)
-            ends = np.cumsum(np.add(self.examples.sizes, steering))
             scores = []
-            for index, (task, classes) in enumerate(self.examples.classes.items()):
+            for index, (task, own) in enumerate(zip(self.examples.classes, outputs, strict=True)):
                 known = labels[:, index] >= 0
-                answers = np.split(logits, ends, axis=1)[index][known].argmax(1)
-                scores.append(joint.score(answers == labels[known, index], answers == len(classes)))
+                answers = own.start + logits[known, own.start : own.stop + steering].argmax(1)
+                right = answers == own.start + labels[known, index]
+                scores.append(joint.score(right, declined=answers == own.stop))
                 progress.epochs[-1][f"{task}/accuracy"] = scores[-1][0]
                 if progress.alphas:
                     progress.epochs[-1][f"{task}/abstention"] = scores[-1][1]

@@ -23,6 +23,7 @@ from demur.files import replacing_folder
 from demur.network.mtcnn import Ensemble, Mtcnn
 from demur.network.recipe import Recipe, choose_device
 from demur.network.tokens import Vocabulary
+from demur.predictions import Columns
 
 FORMAT = 1
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
@@ -63,6 +64,19 @@ class Model:
         """A checksum of everything that is stored."""
         return _checksum(self._manifest(), self._tensors())
 
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(self.classes)
+
+    def task_index(self, task: str) -> int:
+        if task not in self.classes:
+            raise InputError(f"The model has no task '{task}'; it has {', '.join(self.classes)}.")
+        return list(self.classes).index(task)
+
+    def outputs(self, task: str) -> slice:
+        """Where a task's classes stand among the network's outputs."""
+        return self.predictor.outputs[self.task_index(task)]
+
     def save(self, path: Path | str, inputs: tuple[Path | str, ...] = ()) -> None:
         with replacing_folder(path, marker=MANIFEST, inputs=inputs) as folder:
             (folder / WEIGHTS).write_bytes(safetensors.torch.save(self._tensors()))
@@ -88,16 +102,8 @@ class Model:
             raise
         except PermissionError:
             raise InputError(f"The model {path} can't be read: permission denied.") from None
-        except (
-            OSError,
-            ValueError,
-            LookupError,
-            TypeError,
-            safetensors.SafetensorError,
-        ):
-            raise InputError(
-                f"The model {path} is damaged: restore it or train it again."
-            ) from None
+        except (OSError, ValueError, LookupError, TypeError, safetensors.SafetensorError):
+            raise InputError(f"The model {path} is damaged: restore or retrain it.") from None
         model = _assemble(saved, tensors, where)
         vars(model)["id"] = identity
         return model

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from demur.abstention.evidence import Evidence
+from demur.abstention.evidence import CHOICES, Evidence
 from demur.abstention.policy import Decisions, Reason
 from demur.examples import Classes
 
@@ -27,9 +27,11 @@ class Columns:
     def of_task(self, task: str, evidence: Evidence, decisions: Decisions) -> dict[str, Any]:
         index, names = list(self.names).index(task), self.names[task]
         choices, reasons = evidence.choices[:, index] % len(names), decisions.reasons[:, index]
-        guess, *others = (names.take(column) for column in choices.T)
+        coded = np.where(reasons == Reason.CODED, choices[:, 0], len(names) - 1)
+        spelled, count = names.take(np.concatenate([coded, *choices.T])), len(coded)
+        code, guess, *others = (spelled.slice(i * count, count) for i in range(1 + CHOICES))
         return {
-            task: names.take(np.where(reasons == Reason.CODED, choices[:, 0], len(names) - 1)),
+            task: code,
             f"{task}_guess": guess,
             f"{task}_confidence": decisions.confidence[:, index].astype(float).round(4),
             f"{task}_alternatives": pc.binary_join_element_wise(
@@ -45,8 +47,5 @@ class Columns:
         for task in self.names:
             columns |= self.of_task(task, evidence, decisions)
         model = pa.repeat(pa.scalar(model_id, pa.large_string()), len(evidence))
-        return as_frame(columns | {"auto": decisions.auto, "model_id": model})
-
-
-def as_frame(columns: dict[str, Any]) -> pd.DataFrame:
-    return pa.table(columns).to_pandas(use_threads=False)
+        table = pa.table(columns | {"auto": decisions.auto, "model_id": model})
+        return table.to_pandas(use_threads=False)

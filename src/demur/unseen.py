@@ -15,13 +15,14 @@ from demur.classifier import Classifier
 from demur.errors import InputError
 from demur.examples import Examples
 from demur.fitting import Fitting
-from demur.network.tokeniser import as_texts, scan
+from demur.model import Model
+from demur.network.tokeniser import as_texts
+from demur.reading import Reading
 
 
 class Sitting(NamedTuple):
     reports: pd.DataFrame
-    classifier: Classifier
-    digests: np.ndarray
+    reading: Reading
     cross_fitted: bool
 
 
@@ -31,18 +32,19 @@ class Unseen:
 
     classifier: Classifier
     batches: Iterable[pd.DataFrame]
+    explaining: bool = False
     left_out: int = 0  # training reports that could not be cross-fitted
 
     def __iter__(self) -> Iterator[Sitting]:
         model, masks, given, recognised = self.classifier.model, [], 0, set()
         for batch in self.batches:
-            digests = scan(as_texts(batch["text"]), model.recipe.max_tokens).digests()
-            masks.append(seen := model.trained_on.match(digests))
-            recognised.update(digests[seen].tolist())
+            sitting = self._sitting(model, batch)
+            masks.append(seen := model.trained_on.match(sitting.reading.digests))
+            recognised.update(sitting.reading.digests[seen].tolist())
             lacking = [task for task in model.classes if task not in batch]
             if not seen.all():
                 given += int((~seen).sum())
-                yield Sitting(batch[~seen], self.classifier, digests[~seen], False)
+                yield self._sitting(model, batch[~seen]) if seen.any() else sitting
         self.left_out = sum(int(mask.sum()) for mask in masks)
         # Networks trained on a small part of the corpus would be no stand-ins for the model.
         if len(recognised) >= len(model.trained_on.hashes) / 2:
@@ -67,11 +69,13 @@ class Unseen:
         fitting = Fitting(examples, model.recipe, classifier.joint_targets(classifier.tasks))
         starts = np.cumsum([0, *(mask.sum() for mask in masks)])
         for predictor, rows in fitting.cross_fit():
-            stand_in = Classifier.holding(replace(model, predictor=predictor))
+            stand_in = replace(model, predictor=predictor)
             self.left_out -= len(rows)
             for batch, start in zip(seen(), starts, strict=False):
                 these = rows[(rows >= start) & (rows < start + len(batch))]
                 if len(these):
-                    yield Sitting(
-                        batch.iloc[these - start], stand_in, examples.digests[these], True
-                    )
+                    yield self._sitting(stand_in, batch.iloc[these - start], cross_fitted=True)
+
+    def _sitting(self, model: Model, reports: pd.DataFrame, cross_fitted: bool = False) -> Sitting:
+        reading = Reading(model, as_texts(reports["text"]), self.explaining)
+        return Sitting(reports, reading, cross_fitted)

@@ -83,10 +83,11 @@ def compare_kernels():
     from demur.network import kernel_cuda
 
     made, (ids, offsets) = network(filters=70), to_device(reports(), "cpu")
-    expected = lookup.pool(lookup.build_table(made.embedding, made.taps), ids, offsets, 70, True)
+    given = (ids, offsets, 70, torch.randn(12, 70))
+    expected = lookup.pool(lookup.build_table(made.embedding, made.taps), *given)
     table = torch.cat(list(lookup.build_table(made.embedding, made.taps)), dim=2)
     lookup.kernel_for = lambda device: kernel_cuda.Pooling
-    for ours, theirs in zip(lookup.pool([table], ids, offsets, 70, True), expected, strict=True):
+    for ours, theirs in zip(lookup.pool([table], *given), expected, strict=True):
         assert torch.equal(ours, theirs)
 
 
@@ -104,7 +105,10 @@ def test_the_triton_kernel_compiles_for_an_h100(tmp_path, monkeypatch):
 
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("TRITON_DEFAULT_FP_FUSION", "1")
-    kernel, pointers = kernel_cuda._pool, ["*fp32", "*i32", "*i64", "*fp32", "*i32", "*fp32"]
+    kernel, pointers = (
+        kernel_cuda._pool,
+        ["*fp32", "*i32", "*i64", "*fp32", "*fp32", "*i32", "*fp32"],
+    )
     types = dict(zip(kernel.arg_names, pointers + ["i32"] * 3 + ["constexpr"] * 5, strict=True))
     fixed = (5, 7, True, kernel_cuda.POSITIONS, kernel_cuda.FILTERS)
     constants = dict(zip(kernel.arg_names[-5:], fixed, strict=True))

@@ -11,7 +11,7 @@ from demur.network.tokens import Tokens, read_corpus, select_words
 
 
 def words(text, last=None):
-    return [spell(text[start:end]) for start, end in scan(as_texts([text]), last).spans]
+    return [spell(text[start:end]) for start, end in scan(as_texts([text]), last, True).spans]
 
 
 @pytest.mark.parametrize(
@@ -37,9 +37,10 @@ def test_the_end_of_a_text_can_be_kept_alone():
 
 @given(st.lists(st.text(st.characters()), max_size=6))
 def test_a_text_scans_the_same_in_any_batch(texts):
-    together = scan(as_texts(["before", *texts])[1:])
+    together = scan(as_texts(["before", *texts])[1:], with_spans=True)
     for text, start, stop in zip(texts, together.offsets, together.offsets[1:], strict=False):
-        alone = scan(as_texts([text]))
+        alone = scan(as_texts([text]), with_spans=True)
+        assert scan(as_texts([text])).keys.tolist() == alone.keys.tolist()
         assert together.keys[start:stop].tolist() == alone.keys.tolist()
         assert together.spans[start:stop].tolist() == alone.spans.tolist()
         places = [0, *alone.spans.ravel(), len(text)]

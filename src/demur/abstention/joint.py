@@ -1,6 +1,6 @@
 """The paper's rule for steering alpha while the network trains."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,8 +59,8 @@ def steer(
         ).tolist()
 
 
-def outcome(
-    target: Target, accuracy: float, abstention: float, alpha: float, promise: float
-) -> Outcome:
+def outcome(target: Target, promise: float, epoch: Mapping[str, float], task: str) -> Outcome:
+    """From the figures of the last epoch."""
+    accuracy, abstention = epoch[f"{task}/accuracy"], epoch[f"{task}/abstention"]
     status = "not met" if target.miss(accuracy, abstention) else "met"
-    return Outcome(promise, status, alpha, 1 - abstention, accuracy)
+    return Outcome(promise, status, epoch[f"{task}/alpha"], 1 - abstention, accuracy)

@@ -14,10 +14,10 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from demur.matrices import product
-from demur.neighbours import nearest
 
 REFERENCES = 3000
 DIRECTIONS = 127
+BLOCK = 256  # reports whose cosines then fit in the cache
 SPARED = 0.985  # of the right answers on held-out reports
 FAMILIAR = 0.75  # a report this close to the usual is never declined
 
@@ -42,17 +42,20 @@ class References:
     def likeness(self, features: Tensor) -> Tensor:
         """(reports, tasks): the cosine to the nearest reference that has a label for the task."""
         queries = normalize(product(features - self.centre, self.directions))
-        subsets, of_task = self._subsets
-        distances = [
-            nearest(queries, points, 1)[0] if len(points) else queries[:, :1] * 0 + 2
-            for points in subsets
-        ]
-        return 1 - torch.cat(distances, dim=1)[:, of_task] / 2
+        handicaps, of_task = self._handicaps
+        best = []
+        for block in queries.split(BLOCK):
+            cosines = product(block, self.points)
+            best.append(
+                torch.stack([(cosines - h if h.any() else cosines).amax(1) for h in handicaps], 1)
+            )
+        return torch.cat(best).clamp_(min=0)[:, of_task]
 
     @cached_property
-    def _subsets(self) -> tuple[list[Tensor], Tensor]:
+    def _handicaps(self) -> tuple[Tensor, Tensor]:
+        """For each distinct pattern of labels, what puts the unlabelled references last."""
         masks, of_task = self.labelled.T.unique(dim=0, return_inverse=True)
-        return [self.points[mask] for mask in masks], of_task
+        return 2.0 * ~masks, of_task
 
 
 @dataclass(frozen=True)

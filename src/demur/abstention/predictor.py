@@ -1,6 +1,7 @@
 """A trained network with its two witnesses, which together turn tokens into evidence."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 from demur.abstention.evidence import Evidence, cross_entropy, read_logits
 from demur.abstention.novelty import REFERENCES, References, varied_rows
 from demur.abstention.second_opinion import SecondOpinion
-from demur.network.mtcnn import Ensemble, Pass
+from demur.network.mtcnn import Ensemble, Pass, output_ranges
 from demur.network.tokens import Sample, Tokens
 
 SECOND_OPINION_REPORTS = 8000  # its cost is cubic
@@ -34,13 +35,12 @@ class Predictor:
         features = torch.cat([done.features for _, done in network.passes(few)])
         return cls(network, classes, opinion, References.fit(features, labels[:REFERENCES] >= 0))
 
-    def outputs(self, task: int) -> slice:
-        """Where a task's classes stand among the network's outputs."""
-        start = sum(self.classes[:task]) + task * self._joint
-        return slice(start, start + self.classes[task])
+    @cached_property
+    def outputs(self) -> list[slice]:
+        return output_ranges(self.classes, self._joint)
 
     def by_task(self, logits: Tensor) -> list[Tensor]:
-        return [logits[:, self.outputs(task)] for task in range(len(self.classes))]
+        return [logits[:, own] for own in self.outputs]
 
     def weigh(self, tokens: Tokens, done: Pass) -> Evidence:
         logits = done.logits.cpu()
@@ -52,8 +52,7 @@ class Predictor:
         rival = np.maximum.reduceat(opinion, firsts, axis=1)
         likeness = self.references.likeness(done.features).cpu().numpy()
         declined = np.zeros(probability.shape, bool)
-        for task in range(len(self.classes) * self._joint):
-            own = self.outputs(task)  # the abstention output follows the task's classes
+        for task, own in enumerate(self.outputs if self._joint else ()):
             declined[:, task] = (logits[:, own.stop] > logits[:, own].amax(1)).numpy()
         return Evidence(
             choices,

@@ -39,7 +39,7 @@ def diagnose(
     clerk = Clerk(classifier, task, cohorts.site)
     folder: dict[str, Any] = {"marker": "causes.csv", "inputs": (*reports.files, model)}
     check_folder(out, **folder)
-    unseen = Unseen(classifier, reports)
+    unseen = Unseen(classifier, reports, explaining=True)
     for sitting in unseen:
         clerk.add(sitting)
     diagnosis = Diagnosis.of(clerk.casebook(), kin, cohorts)
@@ -123,7 +123,7 @@ def report(
         raise InputError(f"{out} must end in .html.")
     classifier, kin, namer = load(model, device), Hierarchy.load(hierarchy), read_names(names)
     reports = labelled_reports(classifier, data, replace(layout, keep=tuple(by)), "site")
-    unseen, scorecard = Unseen(classifier, reports), Scorecard(classifier)
+    unseen, scorecard = Unseen(classifier, reports, explaining=True), Scorecard(classifier)
     sizes = {
         name: len(classifier.model.classes[name])
         for name in classifier.tasks

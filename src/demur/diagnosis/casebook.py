@@ -12,6 +12,7 @@ from demur.errors import InputError
 from demur.examples import number_labels
 from demur.explanations import Explanations
 from demur.network.bags import Bags, largest
+from demur.network.tokeniser import scan
 from demur.unseen import Sitting
 
 MARKS = 30  # tokens kept of each report, to highlight
@@ -38,29 +39,29 @@ class Casebook:
 
 
 class Clerk:
-    """Fills a casebook, a sitting at a time."""
+    """Fills a casebook, a sitting at a time. Their readings must be `explaining`."""
 
     def __init__(self, classifier: Classifier, task: str, site: str | None = "site") -> None:
-        self.model, self.task, self.index = classifier.model, task, classifier.task_index(task)
+        self.model, self.task, self.index = (
+            classifier.model,
+            task,
+            classifier.model.task_index(task),
+        )
         self.site = site if site in classifier.tasks and site != task else None
         if site not in (None, "none", "site"):
-            classifier.task_index(site)
+            self.model.task_index(site)
         self.classes = self.model.classes | {"site": self.model.classes.get("site", [])}
-        self.parts: list[tuple[pd.DataFrame, sparse.csr_array, sparse.csr_array, np.ndarray]] = []
+        self.parts: list[tuple] = []
 
     def add(self, sitting: Sitting) -> None:
-        labels, self.classes = number_labels(sitting.reports, self.classes)
-        known, classifier = labels[:, self.index] >= 0, sitting.classifier
-        reports, labels, label = sitting.reports[known], labels[known], labels[known, self.index]
-        explained = classifier.explain(reports["text"], self.task)
-        classes, rows = np.array(self.classes[self.task], object), np.arange(len(label))
-        p = np.pad(
-            explained.probabilities, ((0, 0), (0, len(classes) - explained.probabilities.shape[1]))
-        )
-        guess, second = explained.choices[:, self.index, :2].T
-        rival = np.where(
-            (label != guess) & (label < len(self.model.classes[self.task])), label, second
-        )
+        reports, reading, _ = sitting
+        labels, self.classes = number_labels(reports, self.classes)
+        classes, label = np.array(self.classes[self.task], object), labels[:, self.index]
+        p, rows = reading.probabilities(self.task), np.arange(len(label))
+        guess, second = reading.evidence.choices[:, self.index, :2].T
+        learnt = (label >= 0) & (label < p.shape[1])
+        rival = np.where(learnt & (label != guess), label, second)
+        explained, against = reading.explain(self.task), reading.explain(self.task, rival)
         cases = pd.DataFrame(
             {
                 "row": reports.index,
@@ -68,48 +69,41 @@ class Clerk:
                 "label": classes[label],
                 "guess": classes[guess],
                 "rival": classes[rival],
-                "reason": explained.columns[f"{self.task}_reason"].to_numpy(zero_copy_only=False),
-                "confidence": explained.columns[f"{self.task}_confidence"],
-                "p_label": p[rows, label],
+                "reason": explained.answers[f"{self.task}_reason"].to_numpy(),
+                "confidence": explained.answers[f"{self.task}_confidence"].to_numpy(),
+                "p_label": p[rows, label * learnt] * learnt,
                 "p_guess": p[rows, guess],
                 "p_rival": p[rows, rival],
             }
         )
-        cases["site"] = self._class_of("site", labels, explained)[0]
-        cases["cohort"], cases["cohort_right"] = self._class_of(self.site, labels, explained)
-        against = classifier.explain(reports["text"], self.task, classes[rival].tolist())
-        self.parts.append(
-            (cases, self._matrix(explained), self._matrix(against), _marks(explained))
-        )
+        guesses = reading.evidence.guesses
+        cases["site"] = self._class_of("site", labels, guesses)[0]
+        cases["cohort"], cases["cohort_right"] = self._class_of(self.site, labels, guesses)
+        marks = _marks(explained, self.model.recipe.max_tokens)
+        part = (cases, self._matrix(explained), self._matrix(against), marks)
+        self.parts.append(tuple(each[label >= 0] for each in part))
 
     def casebook(self) -> Casebook:
         tables, for_guess, for_rival, marks = zip(*self.parts, strict=True)
         cases = pd.concat(tables, ignore_index=True)
         if cases.empty:
             raise InputError(f"No report has a label for '{self.task}': name another task.")
-        order = cases["row"].argsort().to_numpy()
+        arrays = (sparse.vstack(for_guess), sparse.vstack(for_rival), np.concatenate(marks))
+        if not cases["row"].is_monotonic_increasing:  # cross-fitted reports come by fold
+            order = cases["row"].argsort().to_numpy()
+            cases = cases.iloc[order].reset_index(drop=True)
+            arrays = (arrays[0][order], arrays[1][order], arrays[2][order])
         words = self.model.predictor.network.vocabulary.words
-        guess, rival = (sparse.vstack(parts, "csr")[order] for parts in (for_guess, for_rival))
-        return Casebook(
-            self.task,
-            self.site,
-            cases.iloc[order].reset_index(drop=True),
-            words,
-            guess,
-            rival,
-            np.concatenate(marks)[order],
-        )
+        return Casebook(self.task, self.site, cases, words, *arrays)
 
     def _class_of(
-        self, task: str | None, labels: np.ndarray, explained: Explanations
+        self, task: str | None, labels: np.ndarray, guesses: np.ndarray
     ) -> tuple[Any, Any]:
         """Another task's label or else its guess, and whether the two agree."""
         if task is None or task == self.task:
             return "", True
         column = list(self.classes).index(task)
-        guessed = (
-            explained.choices[:, column, 0] if task in self.model.classes else labels[:, column]
-        )
+        guessed = (guesses if task in self.model.classes else labels)[:, column]
         chosen = np.where(labels[:, column] >= 0, labels[:, column], guessed)
         return np.array([*self.classes[task], ""], object)[chosen], chosen == guessed
 
@@ -123,13 +117,10 @@ class Clerk:
         )
 
 
-def _marks(explained: Explanations) -> np.ndarray:
-    places = np.arange(len(explained.scores), dtype=np.int32)
-    scores, tokens, offsets = largest(
-        Bags(explained.scores, places, explained.tokens.offsets), MARKS
-    )
+def _marks(explained: Explanations, last: int | None) -> np.ndarray:
+    spans = scan(explained.texts, last, with_spans=True).spans
+    by_token = Bags(explained.scores, np.arange(len(spans), dtype="i4"), explained.tokens.offsets)
+    scores, tokens, offsets = largest(by_token, MARKS)
     marks = np.zeros((len(explained), MARKS, 3), np.float32)
-    marks[np.arange(MARKS) < np.diff(offsets)[:, None]] = np.column_stack(
-        [explained.spans[tokens], scores]
-    )
+    marks[np.arange(MARKS) < np.diff(offsets)[:, None]] = np.column_stack([spans[tokens], scores])
     return marks

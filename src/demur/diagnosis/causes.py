@@ -117,12 +117,11 @@ def _evidence(book: Casebook, side: str) -> sparse.csr_array:
     own = label == asked
     site_class, site_asked = site * len(classes) + label, site * len(classes) + asked
     prior = (_count(site_class, site_asked) - own + 0.5) / (_count(site, site) + 1)
-    word = scores.indices.astype(np.int64)
-    with_word = _count(*[site[rows] * scores.shape[1] + word] * 2) - 1
-    with_both = (
-        _count(*(key[rows] * scores.shape[1] + word for key in (site_class, site_asked)))
-        - own[rows]
+    present = sparse.csr_array(
+        (np.ones(scores.nnz, np.int32), scores.indices, scores.indptr), scores.shape
     )
+    with_word = _count_with_word(present, site, site) - 1
+    with_both = _count_with_word(present, site_class, site_asked) - own[rows]
     posterior = (with_both + PRIOR_REPORTS * prior[rows]) / (with_word + PRIOR_REPORTS)
     telling = ((posterior - prior[rows]) / (1 - prior[rows])).clip(min=0)
     weights = (scores.data.clip(min=0) * telling).astype(np.float32)
@@ -132,6 +131,23 @@ def _evidence(book: Casebook, side: str) -> sparse.csr_array:
 def _count(keys: np.ndarray, asked: np.ndarray) -> np.ndarray:
     """How often each of `asked` occurs among `keys`."""
     return pd.Series(keys).value_counts(sort=False).reindex(asked, fill_value=0).to_numpy()
+
+
+def _count_with_word(present: sparse.csr_array, keys: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """For each word of each case: how many cases have the word, and the key that this one asks."""
+    numbers = pd.factorize(np.append(keys, asked))[0].reshape(2, -1)
+    cases = np.arange(len(keys))
+    members = sparse.csr_array(
+        (np.ones_like(cases, "i4"), (numbers[0], cases)), (numbers.max() + 1, len(cases))
+    )
+    counts, found = members @ present, np.empty(present.nnz, np.int32)
+    places = sparse.csr_array(
+        (np.arange(present.nnz), present.indices, present.indptr), present.shape
+    )
+    for number, own in pd.Series(cases).groupby(numbers[1]).indices.items():
+        theirs = places[own]
+        found[theirs.data] = counts[[number]].toarray()[0, theirs.indices]
+    return found
 
 
 def _describe(

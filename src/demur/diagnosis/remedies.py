@@ -17,7 +17,7 @@ def cross_fitted_causes(
     classifier: Classifier, batches: Iterable[pd.DataFrame], task: str, hierarchy: Hierarchy
 ) -> pd.DataFrame:
     clerk = Clerk(classifier, task)
-    for sitting in Unseen(classifier, batches):
+    for sitting in Unseen(classifier, batches, explaining=True):
         clerk.add(sitting)
     return find_causes(clerk.casebook(), hierarchy)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,10 +20,8 @@ def tap_scores(network: Ensemble, done: Pass, outputs: Tensor) -> Iterator[Tenso
     """
     slope = network.head.index_select(0, outputs).mul_(done.features.sign())
     slopes = slope.unflatten(1, network.bias.shape).unbind(1)
-    for parts, origin, width in zip(
-        done.windows.parts.unbind(1), network.origin, TAP_WIDTH, strict=True
-    ):
-        yield (parts - origin).mul_(slopes[width])
+    for parts, width in zip(done.windows.parts.unbind(1), TAP_WIDTH, strict=True):
+        yield parts * slopes[width]
 
 
 def gradinp(network: Ensemble, done: Pass, outputs: Tensor) -> Tensor:
@@ -30,14 +29,22 @@ def gradinp(network: Ensemble, done: Pass, outputs: Tensor) -> Tensor:
 
     A token's score is the sum of the taps that lie on it. No backward pass is needed.
     """
-    scores, lengths = tap_scores(network, done, outputs), done.offsets.diff()
-    # Margins around each report take the taps that overhang, and are then left behind.
-    shifts = MARGIN * (2 * torch.arange(len(lengths), device=lengths.device) + 1)
-    tokens = int(done.offsets[-1])
-    origins = (done.offsets[:-1] + shifts)[:, None]
-    firsts = [(starts + origins).flatten() for starts in done.windows.starts.unbind(1)]
-    summed = done.logits.new_zeros(tokens + 2 * MARGIN * len(lengths))
-    for tap, width, step in zip(scores, TAP_WIDTH, TAP_STEP, strict=True):
+    # A tap that hangs over an end scores zero, so it may fall on a neighbour or in a margin.
+    summed = done.logits.new_zeros(int(done.offsets[-1]) + 2 * MARGIN)
+    beginnings = done.offsets[:-1, None] + MARGIN
+    firsts = [(starts + beginnings).flatten() for starts in done.windows.starts.unbind(1)]
+    for tap, width, step in zip(
+        tap_scores(network, done, outputs), TAP_WIDTH, TAP_STEP, strict=True
+    ):
         summed[step:].scatter_add_(0, firsts[width], tap.flatten())
-    places = shifts.repeat_interleave(lengths, output_size=tokens)
-    return summed.index_select(0, places.add_(torch.arange(tokens, device=places.device)))
+    return summed[MARGIN:-MARGIN]
+
+
+def window_scores(network: Ensemble, done: Pass, output: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """For a pass over one report: each winning window's first token and end, and its taps' sum."""
+    taps = torch.cat(list(tap_scores(network, done, output))).split(WIDTHS)
+    scores = torch.cat([width.sum(0) for width in taps]).cpu().numpy()
+    starts, length = done.windows.starts[0].cpu().numpy(), int(done.offsets[-1])
+    edges = np.stack([starts, starts + np.array(WIDTHS)[:, None]], axis=2).clip(0, length)
+    windows, which = np.unique(edges.reshape(-1, 2) @ (length + 1, 1), return_inverse=True)
+    return np.column_stack(divmod(windows, length + 1)), np.bincount(which, scores)

@@ -16,9 +16,9 @@ class Pooling:
     # Sixteen filters of each width: the common words' rows then fit in a core's own cache.
     slab_filters = LANES
 
-    def __init__(self, ids: torch.Tensor, offsets: torch.Tensor, *outputs: torch.Tensor) -> None:
+    def __init__(self, ids: torch.Tensor, offsets: torch.Tensor, *others: torch.Tensor) -> None:
         shares = share_out(offsets.numpy(), torch.get_num_threads())
-        self.arrays = (ids.numpy(), offsets.numpy(), shares, *(out.numpy() for out in outputs))
+        self.arrays = (ids.numpy(), offsets.numpy(), shares, *(each.numpy() for each in others))
 
     def __call__(self, slab: torch.Tensor, column: int) -> None:
         _pool(slab.numpy(), column, *self.arrays)
@@ -40,6 +40,7 @@ def _pool(
     ids: np.ndarray,
     offsets: np.ndarray,
     shares: np.ndarray,
+    origin: np.ndarray,
     peaks: np.ndarray,
     starts: np.ndarray,
     parts: np.ndarray,
@@ -49,7 +50,7 @@ def _pool(
             words = ids[offsets[report] : offsets[report + 1]]
             _pool_report(slab, column, words, report, peaks, starts)
             if len(parts):
-                _winning_parts(slab, column, words, report, starts, parts)
+                _winning_parts(slab, column, words, report, starts, origin, parts)
 
 
 @numba.njit(cache=True)
@@ -97,6 +98,7 @@ def _winning_parts(
     words: np.ndarray,
     report: int,
     starts: np.ndarray,
+    origin: np.ndarray,
     parts: np.ndarray,
 ) -> None:
     tap = 0
@@ -106,5 +108,6 @@ def _winning_parts(
                 f = np.uintp(column + lane)
                 p = np.uintp(starts[report, width, f] + step)  # before the start wraps to huge
                 inside = p < np.uintp(len(words))
-                parts[report, tap, f] = slab[np.uintp(words[p]), tap, lane] if inside else 0
+                part = slab[np.uintp(words[p]), tap, lane] - origin[tap, f] if inside else 0
+                parts[report, tap, f] = part
             tap += 1

@@ -12,19 +12,17 @@ class Pooling:
 
     slab_filters = 4096  # in practice the whole table, in one launch a width
 
-    def __init__(self, ids: torch.Tensor, offsets: torch.Tensor, *outputs: torch.Tensor) -> None:
-        self.ids, self.offsets, self.outputs = ids, offsets, outputs
+    def __init__(self, *arrays: torch.Tensor) -> None:
+        self.arrays = arrays  # those of `_pool`, from `ids` to `parts`
 
     def __call__(self, slab: torch.Tensor, column: int) -> None:
-        peaks, _, parts = self.outputs
+        peaks, _, parts = self.arrays[-3:]
         grid = (len(peaks), triton.cdiv(slab.shape[2], FILTERS))
         shape = (column, slab.shape[2], peaks.shape[2])
         with torch.cuda.device_of(slab):
             for width, first_tap in ((3, 0), (4, 3), (5, 7)):
                 fixed = (width, first_tap, len(parts) > 0, POSITIONS, FILTERS)
-                _pool[grid](
-                    slab, self.ids, self.offsets, *self.outputs, *shape, *fixed, num_warps=4
-                )
+                _pool[grid](slab, *self.arrays, *shape, *fixed, num_warps=4)
 
 
 @triton.jit
@@ -32,6 +30,7 @@ def _pool(
     slab: tl.tensor,
     ids: tl.tensor,
     offsets: tl.tensor,
+    origin: tl.tensor,
     peaks: tl.tensor,
     starts: tl.tensor,
     parts: tl.tensor,
@@ -77,4 +76,5 @@ def _pool(
             present = real & (winner + step >= 0) & (winner + step < n)
             chosen = tl.load(ids + begin + winner + step, present, 0).to(tl.int64)
             part = tl.load(slab + (chosen * 12 + FIRST_TAP + step) * slab_filters + f, present, 0.0)
+            part -= tl.load(origin + (FIRST_TAP + step) * filters + column + f, present, 0.0)
             tl.store(parts + (report * 12 + FIRST_TAP + step) * filters + column + f, part, real)

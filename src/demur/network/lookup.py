@@ -27,7 +27,7 @@ class Windows(NamedTuple):
 
     peaks: Tensor  # (reports, 3, filters) its value
     starts: Tensor  # (reports, 3, filters) its first token; negative if it hangs over the start
-    parts: Tensor  # (reports, 12, filters) what each tap gave; no rows unless asked for
+    parts: Tensor  # (reports, 12, filters) each tap less its origin, or 0 past an end
 
 
 def kernel_for(device: torch.device) -> Any:
@@ -61,15 +61,26 @@ def distinct_words(ids: Tensor, words: int) -> tuple[Tensor, Tensor]:
 
 
 def pool(
-    table: Iterable[Tensor], ids: Tensor, offsets: Tensor, filters: int, with_parts: bool = False
+    table: Iterable[Tensor],
+    ids: Tensor,
+    offsets: Tensor,
+    filters: int,
+    origin: Tensor | None = None,
 ) -> Windows:
+    """The parts are kept only if there is an `origin`, (12, filters), to measure them from."""
     reports, padded, device = len(offsets) - 1, filters + -filters % LANES, ids.device
+    explained = 0 if origin is None else reports
+    origin = (
+        torch.empty(0, padded, device=device)
+        if origin is None
+        else F.pad(origin, (0, padded - filters))
+    )
     outputs = (
         torch.empty(reports, 3, padded, dtype=torch.float32, device=device),
         torch.empty(reports, 3, padded, dtype=torch.int32, device=device),
-        torch.empty(reports * with_parts, 12, padded, dtype=torch.float32, device=device),
+        torch.empty(explained, 12, padded, dtype=torch.float32, device=device),
     )
-    kernel, column = kernel_for(device)(ids, offsets, *outputs), 0
+    kernel, column = kernel_for(device)(ids, offsets, origin, *outputs), 0
     for slab in table:
         kernel(slab, column)
         column += slab.shape[2]

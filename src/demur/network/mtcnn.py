@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -67,8 +68,8 @@ class Ensemble:
             heads = [member.head.unflatten(1, member.bias.shape) for member in members]
             self.head = torch.cat(heads, dim=2).flatten(1) / len(members)
             self.head_bias = torch.stack([member.head_bias for member in members]).mean(0)
-            # What each tap makes of the embedding's centroid, (12, filters).
-            self.origin = torch.cat([net.taps @ net.embedding.mean(0) for net in members], dim=1)
+            # What each tap makes of the embedding's centroid, (12, filters) for each member.
+            self.origins = [net.taps @ net.embedding.mean(0) for net in members]
 
     def passes(self, tokens: Tokens, with_parts: bool = False) -> Iterator[tuple[Tokens, Pass]]:
         size = BATCH_REPORTS[self.device.type] // (1 + with_parts)
@@ -83,7 +84,10 @@ class Ensemble:
             words, ids = lookup.distinct_words(ids, len(self.vocabulary))
             tables = [lookup.build_table(net.embedding[words], net.taps) for net in self.members]
         filters = self.members[0].bias.shape[1]
-        windows, *others = [lookup.pool(t, ids, offsets, filters, with_parts) for t in tables]
+        windows, *others = [
+            lookup.pool(table, ids, offsets, filters, origin if with_parts else None)
+            for table, origin in zip(tables, self.origins, strict=True)
+        ]
         if others:
             windows = lookup.Windows(*(torch.cat(x, 2) for x in zip(windows, *others, strict=True)))
         features = (windows.peaks + self.bias).relu_().flatten(1)
@@ -95,9 +99,18 @@ class Ensemble:
 
     @cached_property
     def _tables(self) -> list[list[Tensor]]:
-        if len(self.vocabulary) * self.origin.nbytes > TABLE_BYTES[self.device.type]:
+        if (
+            len(self.vocabulary) * sum(each.nbytes for each in self.origins)
+            > TABLE_BYTES[self.device.type]
+        ):
             return []
         return [list(lookup.build_table(net.embedding, net.taps)) for net in self.members]
+
+
+def output_ranges(classes: Sequence[int], joint: bool) -> list[slice]:
+    """Each task's classes among the outputs. If `joint`, its abstention output follows them."""
+    starts = accumulate((count + joint for count in classes), initial=0)
+    return [slice(start, start + count) for start, count in zip(starts, classes, strict=False)]
 
 
 def to_device(tokens: Tokens, device: torch.device) -> tuple[Tensor, Tensor]:

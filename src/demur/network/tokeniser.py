@@ -37,7 +37,7 @@ class Scan:
     """The tokens of several texts, end to end. Text i owns `offsets[i]:offsets[i + 1]`."""
 
     keys: np.ndarray  # (tokens,) the hash of each token's word
-    spans: np.ndarray  # (tokens, 2) start and end in its text, in characters
+    spans: np.ndarray  # (tokens, 2) start and end in its text, in characters; if asked for
     offsets: np.ndarray  # (texts + 1,)
 
     def digests(self) -> np.ndarray:
@@ -57,14 +57,16 @@ def as_texts(texts: Iterable[str | None]) -> pa.LargeStringArray:
     return array.fill_null("") if array.null_count else array
 
 
-def scan(texts: pa.LargeStringArray, last: int | None = None) -> Scan:
+def scan(texts: pa.LargeStringArray, last: int | None = None, with_spans: bool = False) -> Scan:
     """Find the tokens of each text, or only its `last` ones."""
     _, starts, data = texts.buffers()
     bounds = np.frombuffer(starts, np.int64)[texts.offset : texts.offset + len(texts) + 1]
     octets = np.frombuffer(data, np.uint8)
-    alphabet = _alphabet(0x80 if octets[bounds[0] : bounds[-1]].max(initial=0) < 0x80 else _PLANES)
+    # The highest byte bounds the code points, and a short alphabet is quicker to make.
+    highest = octets[bounds[0] : bounds[-1]].max(initial=0)
+    alphabet = _alphabet(0x80 if highest < 0x80 else 0x3000 if highest < 0xE3 else _PLANES)
     shares = share_out(bounds, numba.get_num_threads())
-    return Scan(*_scan_all(octets, bounds, shares, *alphabet, last or np.iinfo(np.int64).max))
+    return Scan(*_scan_all(octets, bounds, shares, *alphabet, last or len(octets), with_spans))
 
 
 def spell(token: str) -> str:
@@ -199,6 +201,7 @@ def _scan_all(
     kinds: np.ndarray,
     folded: np.ndarray,
     last: int,
+    with_spans: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     # A byte gives at most one token, so each thread has room from its first byte onwards.
     keys = np.empty(bounds[-1] - bounds[0], np.uint64)
@@ -206,9 +209,11 @@ def _scan_all(
     ends = np.empty(len(bounds) - 1, np.int64)
     counts = np.empty(len(bounds) - 1, np.int64)
     for share in numba.prange(len(shares) - 1):
-        out = bounds[shares[share]] - bounds[0]
+        out = begin = bounds[shares[share]] - bounds[0]
         for i in range(shares[share], shares[share + 1]):
-            n = _scan_text(octets, bounds[i], bounds[i + 1], kinds, folded, keys[out:], spans[out:])
+            # Fresh memory is dear, so spans that nobody wants overwrite each other.
+            places = spans[out if with_spans else begin :]
+            n = _scan_text(octets, bounds[i], bounds[i + 1], kinds, folded, keys[out:], places)
             out += n
             ends[i], counts[i] = out, min(n, last)
     offsets = np.empty(len(bounds), np.int64)
@@ -218,7 +223,8 @@ def _scan_all(
             for j in range(counts[i]):
                 to, source = np.uint64(out + j), np.uint64(ends[i] - counts[i] + j)
                 keys[to] = keys[source]
-                spans[to, 0], spans[to, 1] = spans[source, 0], spans[source, 1]
+                if with_spans:
+                    spans[to, 0], spans[to, 1] = spans[source, 0], spans[source, 1]
         out += counts[i]
         offsets[i + 1] = out
-    return keys[:out], spans[:out], offsets
+    return keys[:out], spans[: out * with_spans], offsets

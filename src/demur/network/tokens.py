@@ -1,7 +1,7 @@
 """Reports as ragged word ids, and the vocabulary that gives the ids."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +22,11 @@ class Tokens:
 
     ids: np.ndarray  # (tokens,) int32
     offsets: np.ndarray  # (reports + 1,) int64
+
+    @classmethod
+    def join(cls, parts: Sequence["Tokens"]) -> "Tokens":
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(np.concatenate([part.ids for part in parts]), np.append(0, lengths.cumsum()))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -100,7 +105,7 @@ def read_corpus(
     known, words, digests = {0: 0}, [UNKNOWN], [np.zeros(0, np.int64)]
     ids, lengths = bytearray(), [np.zeros(1, np.int64)]  # a bytearray grows without a second copy
     for texts in batches:
-        found = scan(texts, last)
+        found = scan(texts, last, with_spans=True)
         codes, keys = pd.factorize(found.keys)
         # Codes count up in order of appearance, so a word first occurs where their maximum rises.
         first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))

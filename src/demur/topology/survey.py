@@ -16,6 +16,7 @@ from demur.examples import number_labels
 from demur.network.tokeniser import as_texts
 from demur.network.tokens import Tokens
 from demur.network.training import TEMPERATURE
+from demur.reading import Reading
 from demur.topology.atlas import ACCURATE, Atlas
 from demur.topology.dropout import Statistics, mean_probabilities
 
@@ -39,43 +40,38 @@ class Survey:
         task: str,
         distinct: bool = False,
     ) -> "Survey":
-        classifier.task_index(task)
-        classes, tables, parts, unlabelled = {task: classifier.model.classes[task]}, [], [], 0
+        model = classifier.model
+        model.task_index(task)
+        classes, tables, parts, unlabelled = {task: model.classes[task]}, [], [], 0
         for batch in batches:
             labels, classes = number_labels(batch, classes)
             known = labels[:, 0] >= 0
             unlabelled += int((~known).sum())
-            found, tokens = classifier.tokenise(as_texts(batch["text"][known]))
-            features, probabilities = _observe(classifier, tokens, task)
-            table = batch[known].reindex(columns=["id", "group"]).reset_index(names="row")
-            tables.append(table.assign(digest=found.digests()))
-            statistics = Statistics.of(probabilities, labels[known, 0])
-            parts.append((features, *statistics, labels[known, 0], tokens.ids, tokens.lengths))
+            batch, labels = batch[known], labels[known, 0]
+            reading = Reading(model, as_texts(batch["text"]))
+            features, probabilities = _observe(reading, task)
+            table = batch.reindex(columns=["id", "group"]).reset_index(names="row")
+            statistics = Statistics.of(probabilities, labels)._asdict()
+            tables.append(table.assign(digest=reading.digests, label=labels, **statistics))
+            parts.append((features, reading.tokens))
         reports = pd.concat(tables, ignore_index=True)
         if reports.empty:
             raise InputError(f"No report has a label for '{task}'.")
-        columns = list(zip(*parts, strict=True))
-        del parts  # each column is then freed as it is joined
-        features, predicted, p_true, labels, ids, lengths = (
-            np.concatenate(columns.pop(0)) for _ in range(6)
-        )
-        network = classifier.model.predictor.network
-        vectors = torch.cat(
-            [net.embedding - net.embedding.mean(0) for net in network.members], dim=1
-        )
-        tokens, words = Tokens(ids, np.append(0, lengths.cumsum())), network.vocabulary.words
-        patients = patients_of(reports.pop("group"), reports.pop("digest").to_numpy())
+        features = np.concatenate([part[0] for part in parts])
+        tokens = Tokens.join([part[1] for part in parts])
+        del parts  # nearly half the memory
+        network = model.predictor.network
         atlas = Atlas.build(
             features,
-            Statistics(predicted, p_true),
-            labels,
+            Statistics(reports["predicted"].to_numpy(), reports["p_true"].to_numpy()),
+            reports["label"].to_numpy(),
             tokens,
-            words,
-            vectors,
-            patients,
+            network.vocabulary.words,
+            torch.cat([net.embedding - net.embedding.mean(0) for net in network.members], dim=1),
+            patients_of(reports["group"], reports["digest"].to_numpy()),
             distinct,
         )
-        return cls(classifier, task, classes[task], reports, atlas, unlabelled)
+        return cls(classifier, task, classes[task], reports[["row", "id"]], atlas, unlabelled)
 
     def keywords(self, kind: str | None = None, region: str | None = None) -> pd.DataFrame:
         """Words or phrases, of the accurate or the inaccurate nodes; by default all."""
@@ -114,10 +110,10 @@ class Survey:
 
     def place(self, queries: pd.DataFrame) -> list[dict[str, Any]]:
         """The paper's Table 5, for each unseen report."""
-        tokens = self.classifier.tokenise(as_texts(queries["text"]))[1]
-        features, probabilities = _observe(self.classifier, tokens, self.task)
+        reading = Reading(self.classifier.model, as_texts(queries["text"]))
+        features, probabilities = _observe(reading, self.task)
         ids = self.reports["id"].to_numpy()
-        placed = self.atlas.place(features, probabilities.argmax(1), tokens)
+        placed = self.atlas.place(features, probabilities.argmax(1), reading.tokens)
         return [
             {
                 "id": name,
@@ -203,17 +199,14 @@ class Survey:
         )
 
 
-def _observe(classifier: Classifier, tokens: Tokens, task: str) -> tuple[np.ndarray, np.ndarray]:
+def _observe(reading: Reading, task: str) -> tuple[np.ndarray, np.ndarray]:
     """Pooled features and Monte Carlo probabilities."""
-    predictor, recipe = classifier.model.predictor, classifier.model.recipe
-    network, outputs = predictor.network, predictor.outputs(classifier.task_index(task))
-    features = torch.cat([done.features for _, done in network.passes(tokens)])
-    head = (network.head[outputs], network.head_bias[outputs])
-    temperature = 1 if recipe.mode == "joint" else TEMPERATURE
-    return (
-        features.cpu().numpy(),
-        mean_probabilities(features, *head, recipe.dropout, temperature),
-    )
+    model, features = reading.model, reading.done.features
+    network, outputs = model.predictor.network, model.outputs(task)
+    head, bias = network.head[outputs], network.head_bias[outputs]
+    temperature = 1 if model.recipe.mode == "joint" else TEMPERATURE
+    probabilities = mean_probabilities(features, head, bias, model.recipe.dropout, temperature)
+    return features.cpu().numpy(), probabilities
 
 
 def _flatten(vectors: np.ndarray) -> np.ndarray:
