@@ -239,3 +239,10 @@ def test_explanations_do_not_depend_on_the_batches(classifier, fresh, monkeypatc
     assert [each.target for each in joined] == list(targets)
     assert [each.tokens for each in joined] == [each.tokens for each in whole]
     assert joined.table().words.map(list).equals(whole.table().words.map(list))
+
+
+def test_cross_fitting_stops_at_enough_held_out_reports(training, monkeypatch):
+    monkeypatch.setattr("demur.fitting.ENOUGH_HELD_OUT", 900)
+    made = demur.Classifier(**TINY | {"epochs": 1}).fit(training.text, training.team)
+    assert list(made.model.curves) == ["fold 1", "fold 2", "final"]
+    assert len(made.held_out[1]) == 1000

@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,8 @@ from demur.network.recipe import Recipe
 from demur.network.tokens import Sample, select_words
 from demur.network.training import Progress, Targets, train
 
-ONE_SPLIT_FROM = 100_000  # reports; a fifth of them is then evidence enough
+ENOUGH_HELD_OUT = 20_000  # reports; cross-fitting stops there
+ONE_SPLIT_FROM = 100_000  # a fifth of these is enough, and the network hardly misses it
 HELD_OUT, MOST_HELD_OUT = 0.2, 100_000
 LITTLE_TEXT = 1_000_000  # tokens; less is soon learnt by heart, and cheap to try schedules on
 WATCHED = 1000  # held-out reports scored after each epoch, for the curves
@@ -53,13 +56,9 @@ class Fitting:
         for task, classes in examples.classes.items():
             if len(classes) < 2:
                 count = "a single class" if classes else "no labels"
-                raise InputError(
-                    f"The task '{task}' has {count}, so it must be left out of the tasks."
-                )
+                raise InputError(f"The task '{task}' has {count}: leave it out of the tasks.")
         if examples.patients.max() < 1:
-            raise InputError(
-                "All the reports are of one patient or group, so none can be held out."
-            )
+            raise InputError("All the reports are of one group, so none can be held out.")
         self.free_schedule = self.recipe.epochs is None
         self.recipe = self.recipe.sized_for(len(examples.rows))
         self.targets = _targets(examples, self.remedy)
@@ -77,7 +76,8 @@ class Fitting:
             held = hold_out(self.examples.patients[rows], share, recipe.seed)
             predictor = self.predictor(rows[~held], rows[held], "final")
             return predictor, self._examine(predictor, rows[held])
-        evidence, truth = zip(*(self._examine(*fold) for fold in self.cross_fit()), strict=True)
+        folds = islice(self.cross_fit(), ceil(recipe.folds * ENOUGH_HELD_OUT / len(rows)))
+        evidence, truth = zip(*(self._examine(*fold) for fold in folds), strict=True)
         return self.predictor(rows, rows[:0], "final"), (Evidence.join(evidence), Truth.join(truth))
 
     def cross_fit(self) -> Iterator[tuple[Predictor, np.ndarray]]:
@@ -187,15 +187,12 @@ def _targets(examples: Examples, remedy: Remedy | None) -> Targets:
         raise InputError(f"The remedy names '{remedy.task}', but the tasks are {', '.join(tasks)}.")
     task, classes = tasks.index(remedy.task), examples.classes[remedy.task]
     if remedy.related:
-        sites = (
-            labels[:, tasks.index(remedy.site)]
-            if remedy.site in tasks
-            else np.full(len(labels), -1)
-        )
+        sites = np.full(len(labels), -1)
+        if remedy.site in tasks:
+            sites = labels[:, tasks.index(remedy.site)]
         names = [*examples.classes.get(remedy.site, []), None]
-        pairs, row_of = np.unique(
-            np.stack([labels[:, task], sites], 1), axis=0, return_inverse=True
-        )
+        cases = np.stack([labels[:, task], sites], 1)
+        pairs, row_of = np.unique(cases, axis=0, return_inverse=True)
         kin = [
             [bool(remedy.related(classes[a], b, names[site])) for b in classes] for a, site in pairs
         ]
