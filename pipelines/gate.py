@@ -2,14 +2,14 @@
 
 from demur.errors import InputError
 from demur.files import write_json
-from demur.pipeline import gate, stage, tracking
+from demur.pipeline import gate, registry, stage
 from demur.pipeline.params import Params
 
 
 def main(params: Params) -> list[str]:
     objections = gate.objections(stage.read_json(stage.EVALUATION), params.gate.min_coverage)
     run = stage.read_json(stage.RUN)
-    champion = tracking.record_gate(run, passed=not objections)
+    champion = registry.record_gate(run, passed=not objections)
     if objections:
         raise InputError(f"The model fails the gate: {'; '.join(objections)}.")
     write_json(run, stage.GATE)

@@ -1,6 +1,5 @@
 """The command line. Each command imports its work only when it runs, so that help is instant."""
 
-import gc
 from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import click
 
 from demur.errors import InputError
+from demur.sweeping import sweep_rarely
 
 PATH = click.Path(path_type=Path)
 model_argument = click.argument("model", type=PATH)
@@ -95,12 +95,8 @@ def main() -> None:
 
 def start() -> None:
     """`main`, as a process of its own."""
-    # Importing torch makes a million objects. Sweeping them then, and at exit, would take a second.
-    gc.set_threshold(100_000)
-    try:
-        main(prog_name="demur")
-    finally:
-        gc.freeze()
+    sweep_rarely()
+    main(prog_name="demur")
 
 
 @command()

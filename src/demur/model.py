@@ -20,8 +20,9 @@ from demur.abstention.structure import Dependency
 from demur.errors import InputError
 from demur.examples import Classes
 from demur.files import replacing_folder
+from demur.network.device import choose_device
 from demur.network.mtcnn import Ensemble, Mtcnn
-from demur.network.recipe import Recipe, choose_device
+from demur.network.recipe import Recipe
 from demur.network.tokens import Vocabulary
 from demur.predictions import Columns
 

@@ -10,9 +10,10 @@ import torch
 
 from benchmarks.dense import DenseMtcnn, padded
 from demur.network import lookup, mtcnn
+from demur.network.device import to_device
 from demur.network.gradinp import gradinp
 from demur.network.loss import abstention_loss, abstention_odds
-from demur.network.mtcnn import Ensemble, Mtcnn, to_device
+from demur.network.mtcnn import Ensemble, Mtcnn
 from demur.network.tokens import Tokens, Vocabulary
 
 WORDS = 90

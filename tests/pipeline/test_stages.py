@@ -9,7 +9,7 @@ from demur import InputError
 from demur.abstention.tuning import PROMISE
 from demur.diagnosis.ale import Cohorts
 from demur.network.recipe import Recipe
-from demur.pipeline import tracking
+from demur.pipeline import registry
 from demur.pipeline.gate import objections
 from demur.pipeline.ingest import ingest
 from demur.pipeline.params import load_params
@@ -104,12 +104,12 @@ def test_the_demo_never_displaces_a_real_champion_and_a_failure_loses_the_alias(
     tmp_path, monkeypatch
 ):
     monkeypatch.setenv("DVC_ROOT", str(tmp_path))
-    client, runs = tracking._connect(), []
+    client, runs = registry.connect(), []
     client.create_registered_model("demur")
     for synthetic in ("False", "True"):
-        with tracking.mlflow.start_run(tags={"synthetic": synthetic}) as run:
+        with registry.mlflow.start_run(tags={"synthetic": synthetic}) as run:
             made = client.create_model_version("demur", run.info.artifact_uri, run.info.run_id)
         runs.append({"run_id": run.info.run_id, "version": str(made.version)})
-    assert [tracking.record_gate(run, passed=True) for run in runs] == [True, False]
-    tracking.record_gate(runs[0], passed=False)
+    assert [registry.record_gate(run, passed=True) for run in runs] == [True, False]
+    registry.record_gate(runs[0], passed=False)
     assert not client.get_registered_model("demur").aliases

@@ -21,7 +21,7 @@ from demur.explanations import TOP_WORDS
 from demur.files import check_folder, write_json, write_table
 from demur.model import MANIFEST
 from demur.network.checkpoint import discard
-from demur.network.recipe import choose_device
+from demur.network.device import choose_device
 from demur.unseen import Unseen
 
 

@@ -116,16 +116,13 @@ def _evidence(book: Casebook, side: str) -> sparse.csr_array:
     # Counts leave out the report itself, so that its own label is no evidence for that label.
     own = label == asked
     site_class, site_asked = site * len(classes) + label, site * len(classes) + asked
-    prior = (_count(site_class, site_asked) - own + 0.5) / (_count(site, site) + 1)
-    present = sparse.csr_array(
-        (np.ones(scores.nnz, np.int32), scores.indices, scores.indptr), scores.shape
-    )
-    with_word = _count_with_word(present, site, site) - 1
-    with_both = _count_with_word(present, site_class, site_asked) - own[rows]
-    posterior = (with_both + PRIOR_REPORTS * prior[rows]) / (with_word + PRIOR_REPORTS)
-    telling = ((posterior - prior[rows]) / (1 - prior[rows])).clip(min=0)
+    prior = ((_count(site_class, site_asked) - own + 0.5) / (_count(site, site) + 1))[rows]
+    with_word = _count_with_word(scores, site, site) - 1
+    with_both = _count_with_word(scores, site_class, site_asked) - own[rows]
+    posterior = (with_both + PRIOR_REPORTS * prior) / (with_word + PRIOR_REPORTS)
+    telling = ((posterior - prior) / (1 - prior)).clip(min=0)
     weights = (scores.data.clip(min=0) * telling).astype(np.float32)
-    return sparse.csr_array((weights, scores.indices, scores.indptr), scores.shape)
+    return _refilled(scores, weights)
 
 
 def _count(keys: np.ndarray, asked: np.ndarray) -> np.ndarray:
@@ -133,21 +130,18 @@ def _count(keys: np.ndarray, asked: np.ndarray) -> np.ndarray:
     return pd.Series(keys).value_counts(sort=False).reindex(asked, fill_value=0).to_numpy()
 
 
-def _count_with_word(present: sparse.csr_array, keys: np.ndarray, asked: np.ndarray) -> np.ndarray:
-    """For each word of each case: how many cases have the word, and the key that this one asks."""
-    numbers = pd.factorize(np.append(keys, asked))[0].reshape(2, -1)
-    cases = np.arange(len(keys))
-    members = sparse.csr_array(
-        (np.ones_like(cases, "i4"), (numbers[0], cases)), (numbers.max() + 1, len(cases))
-    )
-    counts, found = members @ present, np.empty(present.nnz, np.int32)
-    places = sparse.csr_array(
-        (np.arange(present.nnz), present.indices, present.indptr), present.shape
-    )
-    for number, own in pd.Series(cases).groupby(numbers[1]).indices.items():
-        theirs = places[own]
-        found[theirs.data] = counts[[number]].toarray()[0, theirs.indices]
+def _count_with_word(words: sparse.csr_array, keys: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """For each word of each case: how many cases have that word, and the key that this one asks."""
+    places, found = _refilled(words, np.arange(words.nnz)), np.empty(words.nnz, np.int32)
+    for key in np.unique(asked):
+        counts = np.bincount(words[keys == key].indices, minlength=words.shape[1])
+        own = places[asked == key]
+        found[own.data] = counts[own.indices]
     return found
+
+
+def _refilled(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
 def _describe(

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from demur.matrices import product
 from demur.network import lookup
+from demur.network.device import to_device
 from demur.network.tokens import Tokens, Vocabulary
 
 TABLE_BYTES = {"cpu": 2**30, "cuda": 2**33}  # a larger table is built for each batch's words
@@ -111,7 +112,3 @@ def output_ranges(classes: Sequence[int], joint: bool) -> list[slice]:
     """Each task's classes among the outputs. If `joint`, its abstention output follows them."""
     starts = accumulate((count + joint for count in classes), initial=0)
     return [slice(start, start + count) for start, count in zip(starts, classes, strict=False)]
-
-
-def to_device(tokens: Tokens, device: torch.device) -> tuple[Tensor, Tensor]:
-    return torch.from_numpy(tokens.ids).to(device), torch.from_numpy(tokens.offsets).to(device)

@@ -7,7 +7,6 @@ from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
-import torch
 
 from demur.errors import InputError
 
@@ -70,13 +69,3 @@ def check_share(name: str, value: Any, by_task: bool = False) -> None:
     for share in value.values() if by_task and isinstance(value, Mapping) else [value]:
         if not isinstance(share, Real) or not 0 < float(share) < 1:
             raise InputError(f"{name} must be a number between 0 and 1, not {share!r}.")
-
-
-def choose_device(name: str) -> torch.device:
-    Recipe(device=name)  # checks the name
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(f"device is {name}, but PyTorch finds no such GPU here.")
-    return device

@@ -12,10 +12,11 @@ from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
 from demur.network import checkpoint
+from demur.network.device import choose_device, to_device
 from demur.network.embedding import cooccurrence_vectors
 from demur.network.loss import abstention_loss, abstention_odds
-from demur.network.mtcnn import Mtcnn, to_device
-from demur.network.recipe import Recipe, choose_device
+from demur.network.mtcnn import Mtcnn
+from demur.network.recipe import Recipe
 from demur.network.tokens import Sample
 
 EMBEDDING_NORM = 2.0

@@ -11,36 +11,25 @@ from pathlib import Path
 import demur
 from demur.errors import InputError
 from demur.files import write_json
-from demur.pipeline.ingest import CORPORA
-from demur.pipeline.params import Params
+from demur.pipeline.params import CORPORA, Params
 
 
 def record(params: Params, folder: Path) -> None:
     source, remedies = params.ingest, params.remedies
-    package = Path(demur.__file__).parent
-    hierarchy = [name for name in [params.diagnose.hierarchy] if name and name != "none"]
+    code = sorted(Path(demur.__file__).parent.rglob("*.*"))
+    built_in, hierarchy = source.data in CORPORA, params.diagnose.hierarchy
     files: dict[str, list] = {
-        "code": [
-            path
-            for path in sorted(package.rglob("*"))
-            if "__pycache__" not in path.parts and path.is_file()
-        ],
-        "data": [
-            *([] if source.data in CORPORA else [source.data]),
-            *filter(None, [source.labels]),
-        ],
-        "hierarchy": hierarchy,
+        "code": [path for path in code if "__pycache__" not in path.parts],
+        "data": [None if built_in else source.data, source.labels],
+        "hierarchy": [None if hierarchy == "none" else hierarchy],
         "names": params.report.names,
     }
-    sums = {name: checksum(map(Path, paths)) for name, paths in files.items()}
-    sums["data"] += source.data if source.data in CORPORA else ""
+    sums = {name: checksum(map(Path, filter(None, paths))) for name, paths in files.items()}
+    sums["data"] += source.data if built_in else ""
     # Training reads the hierarchy only for a remedy, and the promise only in joint mode.
-    remedied = (
-        (params.diagnose.hierarchy, sums["hierarchy"]) if remedies.drop or remedies.credit else None
-    )
-    promised = (
-        params.tune.accuracy if params.train.get("mode") == "joint" or remedies.drop else None
-    )
+    remedied = (hierarchy, sums["hierarchy"]) if remedies.drop or remedies.credit else None
+    joint = params.train.get("mode") == "joint"
+    promised = params.tune.accuracy if joint or remedies.drop else None
     for name, value in (sums | {"training": [remedied, promised]}).items():
         write_json(value, folder / f"{name}.json")
 

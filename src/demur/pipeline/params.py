@@ -12,6 +12,8 @@ from demur.diagnosis.ale import Cohorts
 from demur.errors import InputError
 from demur.network.recipe import Recipe
 
+CORPORA = ("demo", "tcga", "newsgroups")
+
 Share = Annotated[float, Field(ge=0, le=1)]
 OpenShare = Annotated[float, Field(gt=0, lt=1)]
 Count = Annotated[int, Field(ge=1)]
@@ -101,27 +103,22 @@ class Params(Section):
 
 def load_params(path: Path = Path("params.yaml")) -> Params:
     try:
-        params = Params.model_validate(
-            YAML(typ="safe").load(path)
-        )  # as DVC reads it: 1e-3 is a number
+        params = Params.model_validate(YAML(typ="safe").load(path))  # as in DVC, 1e-3 is a number
     except FileNotFoundError:
         raise InputError(f"There is no {path} here: run this in a project's folder.") from None
     except YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     except ValidationError as error:
         first = error.errors()[0]
-        problem = (
-            "is not a parameter"
-            if first["type"] == "extra_forbidden"
-            else f"is wrong: {first['msg'].lower()}"
-        )
+        unknown = first["type"] == "extra_forbidden"
+        problem = "is not a parameter" if unknown else f"is wrong: {first['msg'].lower()}"
         raise InputError(f"In {path}, {'.'.join(map(str, first['loc'][:2]))} {problem}.") from None
     for name, kind, given in (
         ("train", Recipe, params.train),
         ("diagnose.cohorts", Cohorts, params.diagnose.cohorts),
     ):
-        if unknown := given.keys() - {field.name for field in fields(kind)}:
-            raise InputError(f"In {path}, {name}.{min(unknown)} is not a parameter.")
+        if strays := given.keys() - {field.name for field in fields(kind)}:
+            raise InputError(f"In {path}, {name}.{min(strays)} is not a parameter.")
         try:
             kind(**given)
         except InputError as error:

@@ -9,6 +9,7 @@ from typing import Any
 from demur.corpus.reader import Layout
 from demur.errors import InputError
 from demur.pipeline.params import Params, load_params
+from demur.sweeping import sweep_rarely
 
 WORK = Path("work")
 INPUTS, DATA, VALIDATION = WORK / "inputs", WORK / "data", WORK / "validation.json"
@@ -24,6 +25,7 @@ RUN, GATE = WORK / "run.json", WORK / "gate.json"
 
 
 def run(stage: Callable[[Params], Iterable[str] | None]) -> None:
+    sweep_rarely()
     try:
         for line in stage(load_params()) or ():
             print(line)

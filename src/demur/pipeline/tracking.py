@@ -1,9 +1,7 @@
-"""Log one pipeline run to MLflow, and name the champion."""
+"""Log one pipeline run to MLflow."""
 
-import logging
 import re
 import time
-import warnings
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -12,16 +10,13 @@ from typing import Any
 import mlflow
 from matplotlib.figure import Figure
 from mlflow.entities import Metric
-from mlflow.environment_variables import MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from demur.model import Model
-from demur.pipeline import figures, store
+from demur.pipeline import figures, registry, store
 from demur.pipeline.params import Params
 from demur.report.figures.basics import COLOURS
-
-CHAMPION = "champion"
 
 
 def track(
@@ -32,7 +27,7 @@ def track(
     artifacts: Iterable[Path],
 ) -> dict[str, str]:
     """`data` is the ingest summary with the data's hash. No artifact may hold text or ids."""
-    client, model = _connect(), Model.load(model_folder, "cpu")
+    client, model = registry.connect(), Model.load(model_folder, "cpu")
     corpus = Path(params.ingest.data).name + " (synthetic)" * data["synthetic"]
     tags = {"synthetic": str(data["synthetic"]), "model_id": model.id}
     with mlflow.start_run(run_name=f"{corpus} {model.id[:6]}", tags=tags) as run:
@@ -71,42 +66,6 @@ def track(
             registered_model_name=store.NAME,
         )
     return {"run_id": run.info.run_id, "version": str(logged.registered_model_version)}
-
-
-def record_gate(run: dict[str, str], passed: bool) -> bool:
-    """Give or take the alias, and say whether this run's model has it."""
-    client = _connect()
-    client.set_tag(run["run_id"], "gate", "passed" if passed else "failed")
-    holder = client.get_registered_model(store.NAME).aliases.get(CHAMPION)
-    if not passed:
-        if str(holder) == run["version"]:
-            client.delete_registered_model_alias(store.NAME, CHAMPION)
-        return False
-
-    def synthetic(number: object) -> bool:
-        made_by = client.get_model_version(store.NAME, str(number)).run_id
-        return client.get_run(str(made_by)).data.tags["synthetic"] == "True"
-
-    if holder and synthetic(run["version"]) and not synthetic(holder):
-        return False  # trying the demo must not replace a model of real reports
-    client.set_registered_model_alias(store.NAME, CHAMPION, run["version"])
-    return True
-
-
-def _connect() -> mlflow.MlflowClient:
-    for chatty in ("mlflow", "alembic"):
-        logging.getLogger(chatty).setLevel(logging.ERROR)
-    warnings.filterwarnings("ignore", ".*input example")  # it would be stored verbatim
-    MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR.set(False)
-    address = store.open_store()
-    mlflow.set_tracking_uri(address)
-    mlflow.set_registry_uri(address)
-    if mlflow.get_experiment_by_name(store.NAME) is None:
-        # Without this tag the UI opens on a page about tracing language models.
-        kind = {"mlflow.experimentKind": "custom_model_development"}
-        mlflow.create_experiment(store.NAME, store.artifacts(), kind)
-    mlflow.set_experiment(store.NAME)
-    return mlflow.MlflowClient()
 
 
 def _flatten(tree: dict[str, Any], joint: str = ".", prefix: str = "") -> Iterator[tuple[str, Any]]:
