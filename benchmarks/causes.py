@@ -13,7 +13,8 @@ from benchmarks.five_folds import TASKS, benchmark, table_row, trained
 from demur.corpus.synthetic import generate
 from demur.diagnosis.casebook import Clerk
 from demur.diagnosis.causes import find_causes
-from demur.diagnosis.findings import Diagnosis
+from demur.diagnosis.diagnosis import Diagnosis
+from demur.diagnosis.findings import findings
 from demur.diagnosis.hierarchy import Hierarchy
 from demur.diagnosis.remedies import remedy
 from demur.examples import in_batches
@@ -104,7 +105,7 @@ def remedies():
     for train, test, tasks, name in (tcga(), demo()):
         baseline = trained(train, tasks, name)
         diagnosis = Diagnosis.of(casebook(baseline, train)[0], HIERARCHY)
-        for cohort in diagnosis.findings()["cohorts"]:
+        for cohort in findings(diagnosis)["cohorts"]:
             print(f"{name}, leading loadings of {cohort['site']}:", *list(cohort["loadings"])[:6])
         variants = {
             "none": None,

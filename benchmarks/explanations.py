@@ -17,7 +17,8 @@ from benchmarks.five_folds import CACHE, table_row, trained
 from benchmarks.other_texts import random_split
 from demur.corpus.public import newsgroups
 from demur.examples import in_batches
-from demur.network.tokeniser import as_texts, scan, spell
+from demur.network.alphabet import spell
+from demur.network.tokeniser import as_texts, scan
 from demur.topology.atlas import word_counts
 from demur.topology.stability import lipschitz
 from demur.topology.survey import Survey

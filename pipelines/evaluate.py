@@ -1,10 +1,10 @@
 """Score the model on the test reports."""
 
 from demur.commands import coding
-from demur.files import write_json
 from demur.model import MANIFEST
 from demur.pipeline import figures, stage
 from demur.pipeline.params import Params
+from demur.writing import write_json
 
 
 def main(params: Params) -> list[str]:

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 import demur
 from demur.abstention.policy import Reason
 from demur.examples import as_reports
-from demur.fitting import Remedy
 from demur.network import training as loop
 from demur.network.tokeniser import as_texts
+from demur.remedy import Remedy
 from tests.tickets import TINY
 
 QUICK = TINY | {"mode": "none", "epochs": 3}

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from demur import files
 from demur.corpus.reader import Layout, Reader
 from demur.errors import InputError
-from demur.files import replacing, replacing_folder, write_json, write_table
+from demur.files import replacing, replacing_folder
+from demur.writing import write_json, write_table
 
 FULL = OSError(errno.ENOSPC, "full")
 

@@ -12,8 +12,8 @@ import demur
 from demur.commands import analysis
 from demur.corpus.reader import Layout
 from demur.examples import as_reports, in_batches
-from demur.fitting import Remedy
 from demur.neighbours import nearest
+from demur.remedy import Remedy
 from demur.topology.dtm import dtm
 from tests.tickets import TINY, tickets
 

@@ -15,17 +15,19 @@ from demur.abstention.evidence import Evidence, Truth
 from demur.abstention.policy import Decisions, Policy
 from demur.abstention.search import MARGIN, Outcome
 from demur.abstention.structure import find_dependencies
-from demur.abstention.tuning import PROMISE, by_task, promises_for, tune
+from demur.abstention.tuning import PROMISE, promises_for, tune
+from demur.checks import by_task, check_share
 from demur.corpus.codes import unify
 from demur.errors import InputError
 from demur.examples import BATCH, Examples, Labels, as_reports, in_batches
 from demur.explanations import Explanations
-from demur.files import plain
-from demur.fitting import Fitting, Remedy
+from demur.fitting import Fitting
 from demur.model import Fingerprints, Model
-from demur.network.recipe import Recipe, check_share
+from demur.network.recipe import Recipe
 from demur.network.tokeniser import as_texts
 from demur.reading import Reading
+from demur.remedy import Remedy
+from demur.writing import plain
 
 Accuracy = float | Mapping[str, float]
 
@@ -137,9 +139,8 @@ class Classifier:
         numbers = np.arange(1, len(array) + 1) if ids is None else _as_ids(ids)
         if len(numbers) != len(array):
             raise InputError(f"There are {len(array):,} texts, but {len(numbers):,} ids.")
-        evidence, decisions = zip(
-            *((r.evidence, r.decisions) for r in self.read(array)), strict=True
-        )
+        parts = [(reading.evidence, reading.decisions) for reading in self.read(array)]
+        evidence, decisions = zip(*parts, strict=True)
         joined = Evidence.join(evidence), Decisions.join(decisions)
         return self.model.columns.table(numbers, *joined, self.model.id)
 

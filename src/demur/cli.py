@@ -14,6 +14,7 @@ PATH = click.Path(path_type=Path)
 model_argument = click.argument("model", type=PATH)
 task_option = click.option("--task", required=True, metavar="T", help="The task to look into.")
 device_option = click.option("--device", default="auto", help="auto, cpu or cuda.")
+by_option = click.option("--by", multiple=True, metavar="COL", help="Also give figures by COL.")
 hierarchy_option = click.option(
     "--hierarchy",
     metavar="FILE",
@@ -162,9 +163,7 @@ def predict(**options: Any) -> Iterable[str]:
 @model_argument
 @click.argument("data", type=PATH)
 @out("A .json file.")
-@click.option(
-    "--by", multiple=True, metavar="COL", help="Also break the figures down by this column."
-)
+@by_option
 @device_option
 def evaluate(**options: Any) -> Iterable[str]:
     """Score a model on labelled DATA, and audit its promise."""
@@ -262,9 +261,7 @@ def topology(**options: Any) -> Iterable[str]:
 @click.option(
     "--names", multiple=True, type=PATH, metavar="FILE", help="A table of each code and its name."
 )
-@click.option(
-    "--by", multiple=True, metavar="COL", help="Also break the figures down by this column."
-)
+@by_option
 @click.option("--no-text", is_flag=True, help="Leave out all text and ids.")
 @device_option
 def report(**options: Any) -> Iterable[str]:

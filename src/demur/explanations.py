@@ -10,10 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
+from demur.network.alphabet import spell
 from demur.network.bags import Bags, largest, sum_by_word
 from demur.network.gradinp import window_scores
 from demur.network.mtcnn import Ensemble
-from demur.network.tokeniser import Scan, as_texts, scan, spell
+from demur.network.tokeniser import Scan, as_texts, scan
 from demur.network.tokens import Tokens
 
 TOP_WORDS = 20

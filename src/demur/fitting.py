@@ -20,24 +20,13 @@ from demur.network.mtcnn import Ensemble, Mtcnn, output_ranges
 from demur.network.recipe import Recipe
 from demur.network.tokens import Sample, select_words
 from demur.network.training import Progress, Targets, train
+from demur.remedy import Remedy
 
 ENOUGH_HELD_OUT = 20_000  # reports; cross-fitting stops there
 ONE_SPLIT_FROM = 100_000  # a fifth of these is enough, and the network hardly misses it
 HELD_OUT, MOST_HELD_OUT = 0.2, 100_000
 LITTLE_TEXT = 1_000_000  # tokens; less is soon learnt by heart, and cheap to try schedules on
 WATCHED = 1000  # held-out reports scored after each epoch, for the curves
-
-
-@dataclass(frozen=True)
-class Remedy:
-    """A change to what one task is taught. Tuning still sees every report, as it is labelled."""
-
-    task: str
-    ignore: np.ndarray | None = None  # the rows, or a mask, of labels that are not to be learnt
-    # Whether a label and a class are related, at a site.
-    related: Callable[[str, str, str | None], object] | None = None
-    site: str = "site"  # the task that gives the site
-    credit: float = 0.3  # what answering a related class earns, where the label earns 1
 
 
 @dataclass
@@ -61,7 +50,9 @@ class Fitting:
             raise InputError("All the reports are of one group, so none can be held out.")
         self.free_schedule = self.recipe.epochs is None
         self.recipe = self.recipe.sized_for(len(examples.rows))
-        self.targets = _targets(examples, self.remedy)
+        self.targets = Targets(examples.labels, examples.sizes)
+        if self.remedy:
+            self.targets = self.remedy.targets(examples)
 
     def run(self) -> tuple[Predictor, tuple[Evidence, Truth] | None]:
         """The predictor to deploy and, unless it never abstains, the held-out predictions."""
@@ -177,28 +168,3 @@ class Fitting:
         for array in (self.examples.digests, self.examples.patients, self.targets.labels, *credit):
             digest.update(array.tobytes())
         return self.resume / f"{digest.hexdigest()[:16]}.epoch"
-
-
-def _targets(examples: Examples, remedy: Remedy | None) -> Targets:
-    if remedy is None:
-        return Targets(examples.labels, examples.sizes)
-    tasks, labels, credit = list(examples.classes), examples.labels.copy(), {}
-    if remedy.task not in tasks:
-        raise InputError(f"The remedy names '{remedy.task}', but the tasks are {', '.join(tasks)}.")
-    task, classes = tasks.index(remedy.task), examples.classes[remedy.task]
-    if remedy.related:
-        sites = np.full(len(labels), -1)
-        if remedy.site in tasks:
-            sites = labels[:, tasks.index(remedy.site)]
-        names = [*examples.classes.get(remedy.site, []), None]
-        cases = np.stack([labels[:, task], sites], 1)
-        pairs, row_of = np.unique(cases, axis=0, return_inverse=True)
-        kin = [
-            [bool(remedy.related(classes[a], b, names[site])) for b in classes] for a, site in pairs
-        ]
-        table = np.array(kin, np.float32) * remedy.credit
-        table[np.arange(len(pairs)), pairs[:, 0]] = 1
-        credit[task] = row_of, table
-    if remedy.ignore is not None:
-        labels[remedy.ignore, task] = -1
-    return Targets(labels, examples.sizes, credit)

@@ -49,9 +49,8 @@ def _smallest(squares: torch.Tensor, k: int) -> tuple[torch.Tensor, torch.Tensor
     if squares.is_cuda or k < squares.shape[1] or squares.dtype != torch.float32:
         return squares.topk(k, largest=False)
     # Non-negative floats sort as their bits do, so each can carry its row in one 64-bit key.
-    keys = (
-        squares.clamp_(min=0).view(torch.int32).long().bitwise_left_shift_(32).add_(torch.arange(k))
-    )
+    keys = squares.clamp_(min=0).view(torch.int32).long()
+    keys.bitwise_left_shift_(32).add_(torch.arange(k))
     with ThreadPoolExecutor() as pool:
         list(pool.map(np.ndarray.sort, np.array_split(keys.numpy(), torch.get_num_threads())))
     return (keys >> 32).int().view(torch.float32), keys.bitwise_and_(2**32 - 1)

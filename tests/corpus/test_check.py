@@ -3,7 +3,7 @@ import pytest
 from demur.corpus.check import check
 from demur.corpus.reader import Layout, Reader
 from demur.errors import InputError
-from demur.files import write_table
+from demur.writing import write_table
 
 REPORTS = """id,patient_id,text,subsite,name
 S-1,P1,Quixote lung,C34.1,Aldonza

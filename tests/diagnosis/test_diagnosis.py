@@ -5,8 +5,7 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 
 from demur.diagnosis.ale import Cohorts, choose_cohorts, principal_components, truncate
-from demur.diagnosis.causes import relations
-from demur.diagnosis.hierarchy import Hierarchy
+from demur.diagnosis.hierarchy import Hierarchy, relations
 from demur.diagnosis.remedies import cross_fitted_causes, remedy
 
 

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from demur import InputError
+from demur.network.alphabet import spell
 from demur.network.bags import largest, sum_by_word
-from demur.network.tokeniser import as_texts, scan, spell
+from demur.network.tokeniser import as_texts, scan
 from demur.network.tokens import Tokens, read_corpus, select_words
 
 

@@ -12,9 +12,9 @@ from demur.abstention.evidence import Evidence, Truth, cross_entropy
 from demur.abstention.policy import Policy
 from demur.abstention.search import Outcome
 from demur.abstention.tuning import PROMISE, tune
+from demur.checks import check_share
 from demur.corpus.splits import patients_of
 from demur.errors import InputError
-from demur.network.recipe import check_share
 
 
 @dataclass(frozen=True)

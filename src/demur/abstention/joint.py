@@ -54,9 +54,8 @@ def steer(
     epochs = len(progress.epochs)
     progress.finished = (epochs >= planned and not misses.any()) or epochs >= PATIENCE * planned
     if not progress.finished:
-        progress.alphas = (
-            progress.alphas * (1 + GAIN * misses).clip(LEAST_STEP, MOST_STEP)
-        ).tolist()
+        steps = (1 + GAIN * misses).clip(LEAST_STEP, MOST_STEP)
+        progress.alphas = (progress.alphas * steps).tolist()
 
 
 def outcome(target: Target, promise: float, epoch: Mapping[str, float], task: str) -> Outcome:

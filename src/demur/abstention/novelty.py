@@ -46,9 +46,8 @@ class References:
         best = []
         for block in queries.split(BLOCK):
             cosines = product(block, self.points)
-            best.append(
-                torch.stack([(cosines - h if h.any() else cosines).amax(1) for h in handicaps], 1)
-            )
+            eligible = (cosines - each if each.any() else cosines for each in handicaps)
+            best.append(torch.stack([each.amax(1) for each in eligible], dim=1))
         return torch.cat(best).clamp_(min=0)[:, of_task]
 
     @cached_property

@@ -58,9 +58,8 @@ class Screen:
         for dependency in self.dependencies:
             reasons[dependency.contradicted(guesses), dependency.fine] = Reason.CONTRADICTION
         for task, gate in enumerate(self.familiarity):
-            reasons[~gate.accepts(evidence.signs[:, task], guesses[:, task]), task] = (
-                Reason.UNFAMILIAR
-            )
+            familiar = gate.accepts(evidence.signs[:, task], guesses[:, task])
+            reasons[~familiar, task] = Reason.UNFAMILIAR
         for exemption in self.exemptions:
             reasons[exemption.applies(guesses), exemption.task] = Reason.NOT_APPLICABLE
         reasons[evidence.empty] = Reason.EMPTY_TEXT

@@ -19,8 +19,8 @@ from demur.abstention.policy import (
 )
 from demur.abstention.search import Curve, Outcome, choose, explain_failure
 from demur.abstention.structure import Dependency, find_exemptions
+from demur.checks import by_task
 from demur.corpus.splits import deal
-from demur.errors import InputError
 
 PROMISE = 0.97
 CLASS_PRECISION = 0.9  # smoothed by Laplace's rule, which takes eight right answers at least
@@ -88,16 +88,6 @@ def tune(
 
 def promises_for(accuracy: float | Mapping[str, float], tasks: Sequence[str]) -> list[float]:
     return [share or PROMISE for share in by_task("accuracy", accuracy, tasks)]
-
-
-def by_task(
-    name: str, value: float | Mapping[str, float] | None, tasks: Sequence[str]
-) -> list[float | None]:
-    if not isinstance(value, Mapping):
-        return [value] * len(tasks)
-    if unknown := [task for task in value if task not in tasks]:
-        raise InputError(f"{name} names '{unknown[0]}', but the tasks are {', '.join(tasks)}.")
-    return [value.get(task) for task in tasks]
 
 
 def _fit_screen(

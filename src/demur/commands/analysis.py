@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -15,13 +14,15 @@ from demur.corpus.lookups import read_names
 from demur.corpus.reader import Layout
 from demur.diagnosis.ale import Cohorts
 from demur.diagnosis.casebook import Clerk
-from demur.diagnosis.findings import Diagnosis
+from demur.diagnosis.diagnosis import Diagnosis
+from demur.diagnosis.findings import findings
 from demur.diagnosis.hierarchy import Hierarchy
 from demur.errors import InputError
 from demur.evaluation import Scorecard
-from demur.files import check_folder, replacing_folder, write_json, write_table
+from demur.files import replacing_folder
 from demur.report.page import Texts, rows_shown, write_report
 from demur.unseen import Unseen
+from demur.writing import write_json, write_table
 
 
 def diagnose(
@@ -31,32 +32,27 @@ def diagnose(
     task: str,
     out: Path,
     hierarchy: str | None = None,
-    cohorts: Cohorts | None = None,
+    cohorts: Cohorts = Cohorts(),
     device: str = "auto",
 ) -> list[str]:
-    classifier, kin, cohorts = load(model, device), Hierarchy.load(hierarchy), cohorts or Cohorts()
+    classifier, kin = load(model, device), Hierarchy.load(hierarchy)
     reports = labelled_reports(classifier, data, layout, "site")
     clerk = Clerk(classifier, task, cohorts.site)
-    folder: dict[str, Any] = {"marker": "causes.csv", "inputs": (*reports.files, model)}
-    check_folder(out, **folder)
     unseen = Unseen(classifier, reports, explaining=True)
-    for sitting in unseen:
-        clerk.add(sitting)
-    diagnosis = Diagnosis.of(clerk.casebook(), kin, cohorts)
-    findings = diagnosis.findings()
-    with replacing_folder(out, **folder) as draft:
+    with replacing_folder(out, marker="causes.csv", inputs=(*reports.files, model)) as draft:
+        for sitting in unseen:
+            clerk.add(sitting)
+        diagnosis = Diagnosis.of(clerk.casebook(), kin, cohorts)
         diagnosis.write_tables(draft)
-        write_json(
-            findings | {"synthetic": classifier.model.synthetic},
-            draft / "findings.json",
-            indent=None,
-        )
+        found = findings(diagnosis)
+        found["synthetic"] = classifier.model.synthetic
+        write_json(found, draft / "findings.json", indent=None)
     left_out = [f"{unseen.left_out:,} training reports were left out."] if unseen.left_out else []
-    counts = [f"  {row['cause']}: {row['reports']:,}" for row in findings["causes"]]
+    counts = [f"  {row['cause']}: {row['reports']:,}" for row in found["causes"]]
     return [
         *reports.remarks(),
         *left_out,
-        *findings["notes"],
+        *found["notes"],
         f"Wrote the worklist {out / 'causes.csv'}:",
         *counts,
     ]
@@ -72,6 +68,7 @@ def topology(
     distinct: bool = False,
     device: str = "auto",
 ) -> list[str]:
+    from demur.topology import findings as shapes
     from demur.topology.survey import Survey
 
     classifier = load(model, device)
@@ -80,23 +77,18 @@ def topology(
     if query:
         named = layout.id and open_table(query, [layout.text]).find(layout.id)
         queries = Reports(query, Layout(layout.text, named, tasks=()))
-    folder: dict[str, Any] = {
-        "marker": "graph.json",
-        "inputs": (*reports.files, model, *filter(None, [query])),
-    }
-    check_folder(out, **folder)
-    survey = Survey.of(classifier, reports, task, distinct)
-    with replacing_folder(out, **folder) as draft:
+    inputs = (*reports.files, model, *filter(None, [query]))
+    with replacing_folder(out, marker="graph.json", inputs=inputs) as draft:
+        survey = Survey.of(classifier, reports, task, distinct)
         write_json(survey.node_link(), draft / "graph.json", indent=None)
         accurate, inaccurate = (survey.keywords("word", r) for r in ("accurate", "inaccurate"))
         stand_ins = inaccurate[~inaccurate["label"].isin(accurate["label"])]
         write_table([pd.concat([accurate, stand_ins])], draft / "keywords.csv")
         write_table([inaccurate], draft / "inaccurate.csv")
         write_table([survey.keywords("phrase")], draft / "phrases.csv")
-        write_json(
-            [each for batch in queries or () for each in survey.place(batch)], draft / "query.json"
-        )
-        write_json(survey.findings(), draft / "findings.json", indent=None)
+        placed = [each for batch in queries or () for each in survey.place(batch)]
+        write_json(placed, draft / "query.json")
+        write_json(shapes.findings(survey), draft / "findings.json", indent=None)
     size = f"{len(survey.atlas.nodes):,} nodes and {len(survey.atlas.graph.edges):,} edges"
     return [
         *reports.remarks(),
@@ -117,6 +109,7 @@ def report(
     no_text: bool = False,
     device: str = "auto",
 ) -> list[str]:
+    from demur.topology import findings as shapes
     from demur.topology.survey import Survey
 
     if out.suffix.lower() != ".html":
@@ -125,22 +118,19 @@ def report(
     reports = labelled_reports(classifier, data, replace(layout, keep=tuple(by)), "site")
     unseen, scorecard = Unseen(classifier, reports, explaining=True), Scorecard(classifier)
     sizes = {
-        name: len(classifier.model.classes[name])
-        for name in classifier.tasks
-        if name in reports.tasks
+        name: len(own) for name, own in classifier.model.classes.items() if name in reports.tasks
     }
     clerk = Clerk(classifier, task or default_task(sizes, "histology"))
     for sitting in unseen:
         scorecard.add(sitting)
         clerk.add(sitting)
     evaluation = scorecard.figures(by) | {"left_out": unseen.left_out}
-    diagnosis = Diagnosis.of(clerk.casebook(), kin).findings()
-    shape = Survey.of(classifier, reports, task or default_task(sizes, "site")).findings()
-    texts = (
-        None
-        if no_text
-        else Texts(*(texts_of(reports, rows) for rows in rows_shown(diagnosis, shape)))
-    )
+    diagnosis = findings(Diagnosis.of(clerk.casebook(), kin))
+    shape = shapes.findings(Survey.of(classifier, reports, task or default_task(sizes, "site")))
+    texts = None
+    if not no_text:
+        rows = set.union(*rows_shown(diagnosis, shape))
+        texts = Texts(*[texts_of(reports, rows)] * 2)
     write_report(out, evaluation, diagnosis, shape, texts, namer, (*reports.files, model, *names))
     return [*reports.remarks(), f"Wrote {out}." + ("" if no_text else " It holds report text.")]
 

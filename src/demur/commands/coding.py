@@ -18,11 +18,12 @@ from demur.corpus.reader import Layout
 from demur.errors import InputError
 from demur.evaluation import evaluate_sittings
 from demur.explanations import TOP_WORDS
-from demur.files import check_folder, write_json, write_table
+from demur.files import check_folder
 from demur.model import MANIFEST
 from demur.network.checkpoint import discard
 from demur.network.device import choose_device
 from demur.unseen import Unseen
+from demur.writing import write_json, write_table
 
 
 def train(classifier: Classifier, data: Path, layout: Layout, out: Path) -> list[str]:
@@ -41,10 +42,7 @@ def train(classifier: Classifier, data: Path, layout: Layout, out: Path) -> list
 def describe(classifier: Classifier, out: Path) -> list[str]:
     label = " (synthetic data)" if classifier.model.synthetic else ""
     outcomes = [f"  {name}: {outcome}" for name, outcome in classifier.outcomes.items()]
-    return [
-        f"Saved the model {classifier.model.id} in {out}{label}.",
-        *outcomes,
-    ]
+    return [f"Saved the model {classifier.model.id} in {out}{label}.", *outcomes]
 
 
 def predict(model: Path, data: Path, layout: Layout, out: Path, device: str = "auto") -> list[str]:
@@ -125,10 +123,9 @@ def table_one(figures: dict[str, Any]) -> list[str]:
         figures["tasks"] | {"overall": figures["overall"]}, orient="index"
     )
     shares = table[["baseline_accuracy", "accuracy", "coverage"]].astype(float)
-    shown = (
-        shares.map("{:.1%}".format, na_action="ignore").fillna("-").assign(promise=table["verdict"])
-    )
-    lines = [shown.rename(columns={"baseline_accuracy": "never abstaining"}).to_string()]
+    shown = shares.map("{:.1%}".format, na_action="ignore").fillna("-")
+    shown = shown.rename(columns={"baseline_accuracy": "never abstaining"})
+    lines = [shown.assign(promise=table["verdict"]).to_string()]
     if figures["synthetic"]:
         lines.append("These figures come from synthetic data.")
     if figures["cross_fitted"]:

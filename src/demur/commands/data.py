@@ -9,7 +9,7 @@ from tqdm import tqdm
 from demur.corpus import check as checking
 from demur.corpus.reader import Layout, Reader
 from demur.corpus.synthetic import generate
-from demur.files import write_table
+from demur.writing import write_table
 
 
 class Reports(Reader):

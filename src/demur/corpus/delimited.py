@@ -20,7 +20,7 @@ from demur.corpus import limits
 from demur.corpus.ledger import Ledger
 from demur.corpus.streams import lines, utf8_blocks
 from demur.corpus.table import HEAD_ROWS, Table, find_header, from_rows, header_score, no_header
-from demur.files import FORMULA
+from demur.writing import FORMULA
 
 _DELIMITERS = ",\t;|"
 _UNDELIMITED = "\x1f"  # in a file of one column, a comma is text

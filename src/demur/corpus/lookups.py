@@ -29,16 +29,8 @@ def read_names(paths: Iterable[Path]) -> Callable[[str, str], str | None]:
 
     def name(task: str, label: str) -> str | None:
         if task not in by_task:
-            # A lone digit means one thing in laterality and another in grade, so it needs its task.
-            own = [
-                r
-                for r in rows
-                if r.get("task", "").casefold() == task.casefold()
-                or (not r.get("task") and len(r["code"]) > 1)
-            ]
-            own.sort(
-                key=lambda row: row["code"].endswith("/3")
-            )  # the malignant form names a histology
+            own = [row for row in rows if _applies(row, task)]
+            own.sort(key=lambda row: row["code"].endswith("/3"))  # malignant last, so that it wins
             by_task[task] = {code_key(task, row["code"]): row["name"] for row in own}
         key, names = code_key(task, label), by_task[task]
         # C34.9 names the site C34 or, where there is no such code, C22.0 names C22.
@@ -46,3 +38,8 @@ def read_names(paths: Iterable[Path]) -> Callable[[str, str], str | None]:
         return names.get(key) or (unspecified and unspecified.removesuffix(", NOS"))
 
     return name
+
+
+def _applies(row: dict[str, str], task: str) -> bool:
+    """A lone digit means one thing in laterality and another in grade, so it needs its task."""
+    return row["task"].casefold() == task.casefold() if row.get("task") else len(row["code"]) > 1

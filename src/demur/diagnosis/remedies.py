@@ -2,14 +2,13 @@
 
 from collections.abc import Collection, Iterable
 
-import numpy as np
 import pandas as pd
 
 from demur.classifier import Classifier
 from demur.diagnosis.casebook import Clerk
-from demur.diagnosis.causes import find_causes, relations
-from demur.diagnosis.hierarchy import Hierarchy
-from demur.fitting import Remedy
+from demur.diagnosis.causes import find_causes
+from demur.diagnosis.hierarchy import Hierarchy, relations
+from demur.remedy import Remedy
 from demur.unseen import Unseen
 
 
@@ -30,7 +29,5 @@ def remedy(
     drop: Collection[str] = (),
 ) -> Remedy:
     """Leave out the labels whose cause is in `drop`, and give `credit` for a related class."""
-    rows = (
-        np.zeros(0, int) if causes is None else causes["row"][causes["cause"].isin(drop)].to_numpy()
-    )
+    rows = None if causes is None else causes["row"][causes["cause"].isin(drop)].to_numpy()
     return Remedy(task, rows, relations(hierarchy, task) if credit else None, credit=credit)

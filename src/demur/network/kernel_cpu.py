@@ -28,9 +28,8 @@ class Pooling:
 def _better(leader: Any, value: Any, start: int) -> Any:
     """The leading (value, start) after one more window. The first of equals stays."""
     best, where = leader
-    return if_greater(value, best, value, best), if_greater(
-        value, best, spread(np.int32(start)), where
-    )
+    here = spread(np.int32(start))
+    return if_greater(value, best, value, best), if_greater(value, best, here, where)
 
 
 @numba.njit(cache=True, parallel=True)

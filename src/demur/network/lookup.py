@@ -51,9 +51,8 @@ def build_table(vectors: Tensor, taps: Tensor) -> Iterator[Tensor]:
 
 def distinct_words(ids: Tensor, words: int) -> tuple[Tensor, Tensor]:
     """The words that occur, and `ids` renumbered among them."""
-    present = torch.zeros(words, dtype=torch.bool, device=ids.device).index_fill_(
-        0, ids.long(), True
-    )
+    present = torch.zeros(words, dtype=torch.bool, device=ids.device)
+    present.index_fill_(0, ids.long(), True)
     renumber = present.cumsum(0, dtype=torch.int32) - 1
     distinct = present.nonzero()[:, 0]
     # oneDNN compiles a kernel for each shape that it meets, so keep the shapes few.
@@ -70,17 +69,14 @@ def pool(
     """The parts are kept only if there is an `origin`, (12, filters), to measure them from."""
     reports, padded, device = len(offsets) - 1, filters + -filters % LANES, ids.device
     explained = 0 if origin is None else reports
-    origin = (
-        torch.empty(0, padded, device=device)
-        if origin is None
-        else F.pad(origin, (0, padded - filters))
-    )
+    origin = torch.empty(0, filters, device=device) if origin is None else origin
     outputs = (
         torch.empty(reports, 3, padded, dtype=torch.float32, device=device),
         torch.empty(reports, 3, padded, dtype=torch.int32, device=device),
         torch.empty(explained, 12, padded, dtype=torch.float32, device=device),
     )
-    kernel, column = kernel_for(device)(ids, offsets, origin, *outputs), 0
+    kernel = kernel_for(device)(ids, offsets, F.pad(origin, (0, padded - filters)), *outputs)
+    column = 0
     for slab in table:
         kernel(slab, column)
         column += slab.shape[2]

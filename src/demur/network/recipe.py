@@ -1,13 +1,12 @@
 """The settings of training."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from numbers import Real
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
+from demur.checks import check_share, check_whole
 from demur.errors import InputError
 
 MODES = ("held_out", "joint", "none")
@@ -58,14 +57,3 @@ class Recipe:
         return replace(
             self, epochs=self.epochs or int(epochs), batch_size=self.batch_size or int(batch_size)
         )
-
-
-def check_whole(name: str, value: Any, least: int = 1) -> None:
-    if isinstance(value, bool) or not isinstance(value, int) or value < least:
-        raise InputError(f"{name} must be a whole number from {least}, not {value!r}.")
-
-
-def check_share(name: str, value: Any, by_task: bool = False) -> None:
-    for share in value.values() if by_task and isinstance(value, Mapping) else [value]:
-        if not isinstance(share, Real) or not 0 < float(share) < 1:
-            raise InputError(f"{name} must be a number between 0 and 1, not {share!r}.")

@@ -5,10 +5,9 @@ and the hyphen of `non-` stay inside it (`2.5`, `non-small`). Symbols (`+`, `<`,
 minus (`ER-`) and each character of a script written without spaces are tokens of their own.
 """
 
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import reduce
 from hashlib import blake2b
 from itertools import pairwise
 
@@ -18,14 +17,18 @@ import pandas as pd
 import pyarrow as pa
 
 from demur.errors import InputError
-
-GAP, LETTER, DIGIT, ALONE, POINT, HYPHEN, SILENT = range(7)
-_PUNCTUATION = {".": POINT, ",": POINT, "%": ALONE} | dict.fromkeys("-\u2010\u2011\u2013", HYPHEN)
-_CATEGORIES = {"L": LETTER, "M": LETTER, "N": DIGIT, "S": ALONE}
-# Thai and Lao, Myanmar, Khmer, kana and ideographs, compatibility ideographs.
-_UNSPACED = ((0xE00, 0xF00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0xA000), (0xF900, 0xFB00))
-_PLANES = 0x20000  # nearly all that lies beyond is ideographs
-_BITS = 21  # of a code point
+from demur.network.alphabet import (
+    ALONE,
+    BITS,
+    DIGIT,
+    GAP,
+    HYPHEN,
+    LETTER,
+    PLANES,
+    POINT,
+    SILENT,
+    alphabet,
+)
 
 # A word is known by its 64-bit FNV-1a hash, so that no string is made for a token.
 _SEED, _PRIME = 0xCBF29CE484222325, 0x100000001B3
@@ -64,16 +67,9 @@ def scan(texts: pa.LargeStringArray, last: int | None = None, with_spans: bool =
     octets = np.frombuffer(data, np.uint8)
     # The highest byte bounds the code points, and a short alphabet is quicker to make.
     highest = octets[bounds[0] : bounds[-1]].max(initial=0)
-    alphabet = _alphabet(0x80 if highest < 0x80 else 0x3000 if highest < 0xE3 else _PLANES)
+    letters = alphabet(0x80 if highest < 0x80 else 0x3000 if highest < 0xE3 else PLANES)
     shares = share_out(bounds, numba.get_num_threads())
-    return Scan(*_scan_all(octets, bounds, shares, *alphabet, last or len(octets), with_spans))
-
-
-def spell(token: str) -> str:
-    """The word that a token's characters stand for."""
-    if token.isascii():
-        return token.lower().replace(",", ".")
-    return unicodedata.normalize("NFC", "".join(map(_fold, token)))
+    return Scan(*_scan_all(octets, bounds, shares, *letters, last or len(octets), with_spans))
 
 
 def share_out(offsets: np.ndarray, parts: int) -> np.ndarray:
@@ -91,38 +87,6 @@ def _encoded(number: int, text: object) -> bytes:
     if pd.isna(text) is True:
         return b""
     raise InputError(f"Text {number} is of type {type(text).__name__}, not a string.")
-
-
-def _kind(char: str) -> int:
-    category = unicodedata.category(char)
-    if category == "Cf" and char != "\u200b":  # soft hyphens and joiners are not seen in print
-        return SILENT
-    return _PUNCTUATION.get(char, _CATEGORIES.get(category[0], GAP))
-
-
-def _fold(char: str) -> str:
-    kind = _kind(char)
-    if kind in (POINT, HYPHEN, SILENT):
-        return {POINT: ".", HYPHEN: "-", SILENT: ""}[kind]
-    plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", char).casefold())
-    return plain if len(plain) <= 3 and (kind == LETTER or len(plain) == 1) else char
-
-
-@cache
-def _alphabet(size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The kind and the folded form of the first `size` code points.
-
-    A form packs up to three code points, so that an accent hashes the same however it is stored.
-    """
-    kinds = np.zeros(size, np.uint8)
-    folded = np.arange(size, dtype=np.uint64)
-    for low, high in _UNSPACED:
-        kinds[low:high] = ALONE
-    for code in np.flatnonzero(kinds == GAP).tolist():
-        if (char := chr(code)).isprintable() or unicodedata.category(char) == "Cf":
-            kinds[code] = _kind(char)
-            folded[code] = sum(ord(part) << _BITS * i for i, part in enumerate(_fold(char)))
-    return kinds, folded
 
 
 @numba.njit(cache=True, inline="always")
@@ -179,7 +143,7 @@ def _scan_text(
             if begun < 0:
                 begun, key = place, seed
             while form:
-                key, form = (key ^ form & np.uint64(2**_BITS - 1)) * prime, form >> np.uint64(_BITS)
+                key, form = (key ^ form & np.uint64(2**BITS - 1)) * prime, form >> np.uint64(BITS)
             before = kind
         elif kind != SILENT:
             if begun >= 0:

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from demur.network.tokeniser import Scan, scan, spell
+from demur.network.alphabet import spell
+from demur.network.tokeniser import Scan, scan
 
 UNKNOWN = "<unk>"  # word 0
 _IDENTIFIER = re.compile(r"\d{5}")  # record numbers, accession numbers, postcodes

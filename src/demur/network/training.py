@@ -59,32 +59,27 @@ class Learner:
         self.sizes = [count + joint for count in targets.classes]
         self.device = choose_device(recipe.device)
         vectors = cooccurrence_vectors(sample, recipe.dim, seed) * EMBEDDING_NORM
-        self.network = Mtcnn.starting_from(vectors, recipe.filters, sum(self.sizes), seed).to(
-            self.device
-        )
+        network = Mtcnn.starting_from(vectors, recipe.filters, sum(self.sizes), seed)
+        self.network = network.to(self.device)
         embedding, *others = self.network.parameters()
         groups = [{"params": [embedding], "pace": EMBEDDING_PACE}, {"params": others, "pace": 1.0}]
         self.optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
         self.noise = torch.Generator(self.device)
-        self.rank, self.world = (
-            (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
-        )
+        self.rank, self.world = 0, 1
+        if dist.is_initialized():
+            self.rank, self.world = dist.get_rank(), dist.get_world_size()
         self.model = DistributedDataParallel(self.network) if self.world > 1 else self.network
 
     def step(self, batch: np.ndarray, rate: float, alphas: Sequence[float] | None = None) -> Tensor:
         """Learn from some positions of the sample. Returns this process's summed loss."""
         for group in self.optimiser.param_groups:
             group["lr"] = self.recipe.learning_rate * group["pace"] * rate
-        mine = slice(
-            len(batch) * self.rank // self.world, len(batch) * (self.rank + 1) // self.world
-        )
-        dropout = dropout_mask(
-            (len(batch), self.network.bias.numel()), self.recipe.dropout, self.noise
-        )
-        logits = self.model(*to_device(self.sample.take(batch[mine]), self.device), dropout[mine])
-        loss = summed_loss(
-            logits.split(self.sizes, 1), self.targets, self.sample.rows[batch[mine]], alphas
-        )
+        mine = slice(*(len(batch) * rank // self.world for rank in (self.rank, self.rank + 1)))
+        shape = (len(batch), self.network.bias.numel())
+        dropout = dropout_mask(shape, self.recipe.dropout, self.noise)[mine]
+        rows = self.sample.rows[batch[mine]]
+        logits = self.model(*to_device(self.sample.encode(rows), self.device), dropout)
+        loss = summed_loss(logits.split(self.sizes, 1), self.targets, rows, alphas)
         (loss * self.world / len(batch)).backward()
         self.optimiser.step()
         self.optimiser.zero_grad()

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from demur.files import write_table
+from demur.writing import write_table
 
 HEADLINE = ("accuracy", "coverage", "abstention", "alpha", "baseline_accuracy", "macro_f1")
 

@@ -13,9 +13,9 @@ from demur.corpus.codes import unify
 from demur.corpus.reader import Layout
 from demur.corpus.splits import hold_out, hold_out_latest, patients_of
 from demur.corpus.synthetic import generate, is_synthetic
-from demur.files import write_json, write_table
 from demur.network.tokeniser import as_texts, scan
 from demur.pipeline.params import CORPORA, Ingest
+from demur.writing import write_json, write_table
 
 ROW = "source_row"  # a report's number in its file, from 1
 

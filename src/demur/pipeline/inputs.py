@@ -10,8 +10,8 @@ from pathlib import Path
 
 import demur
 from demur.errors import InputError
-from demur.files import write_json
 from demur.pipeline.params import CORPORA, Params
+from demur.writing import write_json
 
 
 def record(params: Params, folder: Path) -> None:

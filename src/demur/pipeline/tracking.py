@@ -62,7 +62,8 @@ def track(
                 Schema([ColSpec("string", "text"), ColSpec("string", "id", required=False)]),
                 params=ParamSchema([ParamSpec("explain", "string", "")]),
             ),
-            pip_requirements=[f"{name}=={version(name)}" for name in ("demur", "mlflow")],
+            # Not demur itself: MLflow would install whatever a package index has by that name.
+            pip_requirements=[f"mlflow=={version('mlflow')}"],
             registered_model_name=store.NAME,
         )
     return {"run_id": run.info.run_id, "version": str(logged.registered_model_version)}

@@ -16,9 +16,9 @@ from great_expectations.data_context.types.base import ProgressBarsConfig
 from demur.corpus.codes import code_pattern, unify
 from demur.corpus.reader import Layout, Reader
 from demur.errors import InputError
-from demur.files import write_json
 from demur.pipeline.ingest import ROW
 from demur.pipeline.params import Validate
+from demur.writing import write_json
 
 ROWS_NAMED = 20
 
@@ -85,14 +85,11 @@ def _derive(
     for task in tasks:
         labels = unify(table[task], task).dropna()
         pattern, classes = code_pattern(task), pd.Series(pd.factorize(labels)[0], labels.index)
-        coded = labels.map(
-            {label: bool(pattern and pattern(label)) for label in labels.unique()}
-        ).astype(bool)
+        coded = labels.isin([label for label in labels.unique() if pattern and pattern(label)])
         columns = {
             "class_number": classes,
             "class_reports": classes.map(classes.value_counts()),
-            "well_formed": coded
-            | (coded.mean() <= 0.5),  # a column of words is not held to a code's form
+            "well_formed": coded | (coded.mean() <= 0.5),  # words are not held to a code's form
         }
         yield "labels", f"the task '{task}'", pd.DataFrame(columns)
 

@@ -70,9 +70,8 @@ def write_report(
 
 
 def rows_shown(diagnosis: dict[str, Any], topology: dict[str, Any]) -> tuple[set[int], set[int]]:
-    return {case["row"] for case in diagnosis["cases"]}, {
-        each["row"] for each in _in_nodes(topology)
-    }
+    in_nodes = {each["row"] for each in _in_nodes(topology)}
+    return {case["row"] for case in diagnosis["cases"]}, in_nodes
 
 
 def _in_nodes(topology: dict[str, Any]) -> list[dict[str, Any]]:
@@ -87,9 +86,8 @@ def _shards(cases: dict[int, dict]) -> list[dict[str, Any]]:
         shards, size = [], 0
         for start in range(0, len(rows), SHARD):
             pages = {row: render(cases[row], context) for row in rows[start : start + SHARD]}
-            packed = base64.b64encode(
-                gzip.compress(json.dumps(pages).encode(), 6, mtime=0)
-            ).decode()
+            zipped = gzip.compress(json.dumps(pages).encode(), 6, mtime=0)
+            packed = base64.b64encode(zipped).decode()
             size += len(packed)
             # The first few shards tell whether all will fit.
             if size > TEXT_BYTES * min(1, (start + 4 * SHARD) / len(rows)) and (

@@ -116,15 +116,9 @@ class Atlas:
 
 def word_counts(tokens: Tokens, words: int) -> sparse.csr_array:
     """(reports, words), a block at a time to bound the memory."""
-    blocks = (tokens.between(start, start + 8192) for start in range(0, len(tokens), 8192))
-    return sparse.vstack(
-        [
-            sparse.csr_array(
-                tuple(sum_by_word(block, np.ones(len(block.ids), "f4"), words)),
-                (len(block), words),
-                copy=True,
-            )
-            for block in blocks
-        ],
-        "csr",
-    )
+    parts = []
+    for start in range(0, len(tokens), 8192):
+        block = tokens.between(start, start + 8192)
+        bags = sum_by_word(block, np.ones(len(block.ids), "f4"), words)
+        parts.append(sparse.csr_array(tuple(bags), (len(block), words), copy=True))
+    return sparse.vstack(parts, "csr")

@@ -1,6 +1,6 @@
 """The Mapper graph, built with kmapper inside each pair of true and predicted class."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,10 +71,8 @@ def mapper_graph(
     subsampling rule, unless `scale` fixes them for all.
     """
     nodes = []
-    strata: Mapping = (
-        pd.DataFrame({"true": true, "predicted": predicted}).groupby(["true", "predicted"]).indices
-    )
-    for rows in strata.values():
+    pairs = pd.DataFrame({"true": true, "predicted": predicted})
+    for rows in pairs.groupby(["true", "predicted"]).indices.values():
         if scale is None and len(rows) <= SMALL_STRATUM:
             nodes.append(rows)
             continue

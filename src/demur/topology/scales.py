@@ -17,11 +17,8 @@ def hausdorff_scale(points: torch.Tensor, seed: int = 0) -> float:
     count, generator = len(points), torch.Generator().manual_seed(seed)
     size = min(count - 1, int(count / np.log10(count) ** (1 + BETA)))
     orders = (torch.randperm(count, generator=generator) for _ in range(SUBSAMPLES))
-    return float(
-        np.mean(
-            [nearest(points[o[size:]], points[o[:size]], 1)[0].max().sqrt().item() for o in orders]
-        )
-    )
+    farthest = [nearest(points[o[size:]], points[o[:size]], 1)[0].max() for o in orders]
+    return float(np.mean([square.sqrt().item() for square in farthest]))
 
 
 def interval_counts(

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.manifold import TSNE
 
 from demur.classifier import Classifier
 from demur.corpus.splits import patients_of
@@ -19,8 +18,6 @@ from demur.network.training import TEMPERATURE
 from demur.reading import Reading
 from demur.topology.atlas import ACCURATE, Atlas
 from demur.topology.dropout import Statistics, mean_probabilities
-
-SHOWN_LABELS, SHOWN_WORDS, SHOWN_NODES, NODE_REPORTS = 12, 12, 1500, 3
 
 
 @dataclass(frozen=True)
@@ -76,9 +73,8 @@ class Survey:
     def keywords(self, kind: str | None = None, region: str | None = None) -> pd.DataFrame:
         """Words or phrases, of the accurate or the inaccurate nodes; by default all."""
         table = self.atlas.keywords.round(5)
-        table = table[
-            table["kind"].eq(kind or table["kind"]) & table["region"].eq(region or table["region"])
-        ].copy()
+        for column, wanted in (("kind", kind), ("region", region)):
+            table = table[table[column] == wanted].copy() if wanted else table
         table["label"] = np.array(self.classes, object)[table["label"].to_numpy(int)]
         return table[["label", "rank", "word", *table.columns.drop(["label", "rank", "word"])]]
 
@@ -86,25 +82,16 @@ class Survey:
         """The graph as `networkx.node_link_graph` reads it."""
         ids, graph = self.reports["id"].to_numpy(), self.atlas.graph
         numbers = self.reports["row"].to_numpy() + 1  # in the file, since ids may repeat
+        nodes = self.nodes().assign(
+            members=[ids[rows].tolist() for rows in graph.nodes],
+            reports=[numbers[rows].tolist() for rows in graph.nodes],
+        )
+        synthetic = self.classifier.model.synthetic
         return {
             "directed": False,
             "multigraph": False,
-            "graph": {
-                "task": self.task,
-                "synthetic": self.classifier.model.synthetic,
-                "notes": self.notes(),
-            },
-            "nodes": [
-                {
-                    "id": index,
-                    **node,
-                    "members": ids[rows].tolist(),
-                    "reports": numbers[rows].tolist(),
-                }
-                for index, (node, rows) in enumerate(
-                    zip(self._nodes().to_dict("records"), graph.nodes, strict=True)
-                )
-            ],
+            "graph": {"task": self.task, "synthetic": synthetic, "notes": self.notes()},
+            "nodes": nodes.reset_index(names="id").to_dict("records"),
             "edges": [{"source": a, "target": b} for a, b in graph.edges.tolist()],
         }
 
@@ -127,11 +114,9 @@ class Survey:
 
     def notes(self) -> list[str]:
         """Why something that one might look for is not there."""
-        nodes, keywords = self._nodes(), self.keywords()
+        nodes, keywords = self.nodes(), self.keywords()
         without = sorted(set(nodes["label"]) - set(nodes["label"][nodes["accuracy"] > ACCURATE]))
-        named = ", ".join(without[:10]) + (
-            f" and {len(without) - 10} more" if len(without) > 10 else ""
-        )
+        named = ", ".join(without[:10]) + f" and {len(without) - 10} more" * (len(without) > 10)
         notes = []
         if self.unlabelled:
             notes.append(f"{self.unlabelled:,} reports have no label, and are not in the graph.")
@@ -144,59 +129,9 @@ class Survey:
             notes.append("Too few reports share any known word, so there are no keywords.")
         return notes
 
-    def findings(self) -> dict[str, Any]:
-        """What the report draws: the largest nodes, and the commonest labels' keywords."""
-        atlas, nodes, keywords = self.atlas, self._nodes(), self.keywords()
-        shown = nodes.nlargest(SHOWN_NODES, "size").sort_index()
-        counts = atlas.space.counts.sum(1).numpy()
-        labels = [
-            self.classes[label]
-            for label in np.argsort(-counts, kind="stable")[:SHOWN_LABELS]
-            if counts[label]
-        ]
-        index = pd.Index(atlas.space.words)
-        candidates = keywords[keywords["kind"] == "word"]
-        by_label = {label: own["word"].unique() for label, own in candidates.groupby("label")}
-
-        def details(node: int, label: str) -> dict[str, Any]:
-            rows, words = atlas.graph.nodes[node], by_label.get(label, [])
-            used = (
-                (atlas.bags[rows[:200]][:, index.get_indexer(words)] > 0).mean(axis=0)
-                if len(words)
-                else []
-            )
-            return {
-                "keywords": [
-                    word for word, share in zip(words, used, strict=True) if share >= 0.25
-                ][:SHOWN_WORDS],
-                "reports": self.reports.iloc[rows[:NODE_REPORTS]].to_dict("records"),
-            }
-
-        top = keywords[keywords["label"].isin(labels) & (keywords["rank"] <= SHOWN_WORDS)]
-        mapped = top[(top["kind"] == "word") & (top["region"] == "accurate")]
-        places = _flatten(atlas.space.vectors[index.get_indexer(mapped["word"])].cpu().numpy())
-        edges = shown.index.get_indexer(atlas.graph.edges.ravel()).reshape(-1, 2)
-        return {
-            "task": self.task,
-            "reports": len(self.reports),
-            "all_nodes": len(nodes),
-            "notes": self.notes(),
-            "labels": labels,
-            "nodes": [
-                node | details(i, node["label"]) for i, node in shown.to_dict("index").items()
-            ],
-            "edges": edges[(edges >= 0).all(1)],
-            "keywords": top.to_dict("records"),
-            "map": mapped[["label", "word"]]
-            .assign(x=places[:, 0], y=places[:, 1])
-            .to_dict("records"),
-        }
-
-    def _nodes(self) -> pd.DataFrame:
-        names, nodes = np.array(self.classes, object), self.atlas.nodes
-        return nodes.assign(label=names[nodes["label"]], predicted=names[nodes["predicted"]]).round(
-            4
-        )
+    def nodes(self) -> pd.DataFrame:
+        names, nodes = np.array(self.classes, object), self.atlas.nodes.round(4)
+        return nodes.assign(label=names[nodes["label"]], predicted=names[nodes["predicted"]])
 
 
 def _observe(reading: Reading, task: str) -> tuple[np.ndarray, np.ndarray]:
@@ -207,13 +142,3 @@ def _observe(reading: Reading, task: str) -> tuple[np.ndarray, np.ndarray]:
     temperature = 1 if model.recipe.mode == "joint" else TEMPERATURE
     probabilities = mean_probabilities(features, head, bias, model.recipe.dropout, temperature)
     return features.cpu().numpy(), probabilities
-
-
-def _flatten(vectors: np.ndarray) -> np.ndarray:
-    """The paper's t-SNE map of keywords."""
-    if len(vectors) < 5 or vectors.shape[1] < 2:
-        return np.column_stack([np.arange(len(vectors)), np.zeros(len(vectors))])
-    perplexity = min(15, len(vectors) // 3)
-    return TSNE(perplexity=perplexity, metric="cosine", max_iter=500, random_state=0).fit_transform(
-        vectors
-    )

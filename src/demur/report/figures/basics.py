@@ -14,9 +14,8 @@ SYMBOLS = ["circle", "diamond", "square", "triangle-up", "cross", "x"]
 def plain(text: object, most: int = 40) -> str:
     """Plotly reads tags and %{fields} in its labels, so users' words are escaped for it too."""
     text = str(text)
-    return escape(text if len(text) <= most else text[: most - 1] + "\u2026", quote=False).replace(
-        "%", "&#37;"
-    )
+    short = text if len(text) <= most else text[: most - 1] + "\u2026"
+    return escape(short, quote=False).replace("%", "&#37;")
 
 
 def figure(traces: list[dict], x: dict, y: dict, height: int = 400, **layout: Any) -> Figure:
