@@ -85,3 +85,9 @@ def test_a_bad_file_names_its_fault(tmp_path, text, message):
 def test_a_missing_file_is_an_input_error(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         Hierarchy.load(tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize("site", ["ANY", "any.", "\uff41\uff4e\uff59", "C34\u00a0C50"])
+def test_a_site_is_read_however_it_is_typed(site, tmp_path):
+    (tmp_path / "h.csv").write_text(f"site,relation,code,members\n{site},subtype,a,b\n", "utf-8")
+    assert Hierarchy.load(tmp_path / "h.csv").relation("a", "b", "C50") == "subtype"

@@ -1,5 +1,6 @@
 """Small tables that go with the reports, in any format that reports come in."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def read_rows(
         for batch in table.read(list(columns.values()), Ledger(path))
         for row in batch.to_pylist()
     )
-    return [{name: (row[source] or "").strip() for name, source in columns.items()} for row in rows]
+    return [{name: _tidy(row[source]) for name, source in columns.items()} for row in rows]
 
 
 def read_names(paths: Iterable[Path]) -> Callable[[str, str], str | None]:
@@ -38,6 +39,10 @@ def read_names(paths: Iterable[Path]) -> Callable[[str, str], str | None]:
         return names.get(key) or (unspecified and unspecified.removesuffix(", NOS"))
 
     return name
+
+
+def _tidy(cell: str | None) -> str:
+    return unicodedata.normalize("NFKC", cell or "").strip()
 
 
 def _applies(row: dict[str, str], task: str) -> bool:
