@@ -73,6 +73,7 @@ stages:
       - pipelines/track.py
       - work/model
       - work/evaluation.json
+      - work/plots
       - work/explanations.parquet
       - work/report-without-text.html
     outs:
@@ -88,6 +89,7 @@ metrics:
   - work/metrics.json
 
 plots:
+  - work/plots/risk_coverage.png
   - Accuracy against the share coded:
       template: pipelines/by_task.json
       x: coverage

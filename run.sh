@@ -42,7 +42,9 @@ test)
 ui)
   shift
   export MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false
-  exec python -m mlflow ui --backend-store-uri "$(tracking_store)" --workers 1 "$@"
+  echo "The runs are at http://127.0.0.1:5000/#/experiments/1/runs?workflowType=machine_learning"
+  exec python -m mlflow ui --backend-store-uri "$(tracking_store)" --workers 1 \
+    --uvicorn-opts=--no-access-log "$@"
   ;;
 serve)
   shift

@@ -2,7 +2,7 @@
 
 from demur.commands import coding
 from demur.model import MANIFEST
-from demur.pipeline import figures, stage
+from demur.pipeline import figures, plots, stage
 from demur.pipeline.params import Params
 from demur.writing import write_json
 
@@ -13,7 +13,8 @@ def main(params: Params) -> list[str]:
     )
     evaluation = stage.read_json(stage.EVALUATION)
     write_json({"synthetic": evaluation["synthetic"]} | figures.metrics(evaluation), stage.METRICS)
-    figures.write_plots(evaluation, stage.read_json(stage.MODEL / MANIFEST)["curves"], stage.PLOTS)
+    curves = stage.read_json(stage.MODEL / MANIFEST)["curves"]
+    plots.write_plots(evaluation, curves["final"], stage.PLOTS)
     return said
 
 

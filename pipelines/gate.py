@@ -7,15 +7,17 @@ from demur.writing import write_json
 
 
 def main(params: Params) -> list[str]:
-    objections = gate.objections(stage.read_json(stage.EVALUATION), params.gate.min_coverage)
+    evaluation = stage.read_json(stage.EVALUATION)
+    objections = gate.objections(evaluation, params.gate.min_coverage)
     run = stage.read_json(stage.RUN)
     champion = registry.record_gate(run, passed=not objections)
     if objections:
         raise InputError(f"The model fails the gate: {'; '.join(objections)}.")
     write_json(run, stage.GATE)
+    idle = [task for task, row in evaluation["tasks"].items() if not row["coded"]]
     return [
-        f"Version {run['version']} passes the gate"
-        + (", and is the champion." if champion else ".")
+        f"Version {run['version']} passes the gate{', and is the champion' * champion}.",
+        *(f"It codes no {task}; gate.min_coverage can set a floor for each task." for task in idle),
     ]
 
 

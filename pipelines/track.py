@@ -11,6 +11,7 @@ def main(params: Params) -> list[str]:
     }
     artifacts = (
         stage.EVALUATION,
+        stage.PLOTS / "risk_coverage.png",
         stage.VALIDATION,
         stage.BARE_REPORT,
         stage.TOPOLOGY / "keywords.csv",

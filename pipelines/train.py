@@ -3,6 +3,7 @@
 from demur import Classifier
 from demur.abstention.evidence import save_held_out
 from demur.commands.data import Reports
+from demur.corpus.reader import Layout
 from demur.diagnosis.hierarchy import Hierarchy
 from demur.diagnosis.remedies import cross_fitted_causes, remedy
 from demur.network.checkpoint import discard
@@ -13,6 +14,7 @@ from demur.pipeline.params import Params
 def main(params: Params) -> None:
     reports, wanted = Reports(stage.TRAIN, stage.layout()), params.remedies
     classifier, change = Classifier(params.tune.accuracy, **params.train), None
+    named = Layout(params.ingest.text, params.ingest.id, params.ingest.group)
     if wanted.drop or wanted.credit:
         task = stage.task_or(wanted.task, "histology")
         hierarchy, causes = Hierarchy.load(params.diagnose.hierarchy), None
@@ -20,7 +22,7 @@ def main(params: Params) -> None:
             classifier.train(reports, reports.tasks, resume=stage.UNFINISHED).tune()
             causes = cross_fitted_causes(classifier, reports, task, hierarchy)
         change = remedy(task, hierarchy, wanted.credit, causes, wanted.drop)
-    classifier.train(reports, reports.tasks, remedy=change, resume=stage.UNFINISHED)
+    classifier.train(reports, reports.tasks, remedy=change, resume=stage.UNFINISHED, layout=named)
     classifier.save(stage.NETWORK)
     if classifier.held_out:
         save_held_out(classifier.held_out, stage.HELD_OUT)

@@ -246,3 +246,9 @@ def test_cross_fitting_stops_at_enough_held_out_reports(training, monkeypatch):
     made = demur.Classifier(**TINY | {"epochs": 1}).fit(training.text, training.team)
     assert list(made.model.curves) == ["fold 1", "fold 2", "final"]
     assert len(made.held_out[1]) == 1000
+
+
+def test_results_line_up_with_a_filtered_frame(classifier, fresh):
+    some = fresh[fresh.team == "billing"]
+    assert classifier.predict(some.text).index.equals(some.index)
+    assert classifier.explain(some.text, "team").table().index.equals(some.index)

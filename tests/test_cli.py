@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import demur
-from demur.commands.coding import labelled_reports
+from demur.commands.data import labelled_reports
 from demur.corpus.reader import Layout
 
 
@@ -91,7 +91,7 @@ def test_a_model_remembers_its_group_column(run, data, tmp_path):
     quick = ["--tasks", "team", "--mode", "none", "--epochs", 1, "--out", tmp_path / "model"]
     assert "no group column" in run("train", data, *quick)
     assert "no group column" not in run("train", data, "--group", "customer", *quick)
-    assert labelled_reports(demur.load(tmp_path / "model"), data, Layout()).grouped
+    assert labelled_reports(demur.load(tmp_path / "model").model, data, Layout()).grouped
 
 
 def test_explain_writes_top_words(run, model, data, fresh, tmp_path):
@@ -124,3 +124,53 @@ def test_refusals_are_one_line_and_write_nothing(run, model, data, tmp_path, arg
     )
     assert list(tmp_path.iterdir()) == [data]
     assert data.read_bytes() == before
+
+
+def test_a_model_remembers_its_text_and_id_and_needs_no_name_for_its_only_task(
+    run, fresh, read, tmp_path
+):
+    data, model = tmp_path / "a.csv", tmp_path / "model"
+    fresh.rename(columns={"text": "Message", "id": "No"}).to_csv(data, index=False)
+    quick = ["--mode", "none", "--epochs", 1, "--out", model]
+    assert "--text" in run("train", data, "--tasks", "team", *quick, fails=True)
+    run("train", data, "--text", "Message", "--id", "No", "--tasks", "team", *quick)
+    run("predict", model, data, "--out", tmp_path / "codes.csv")
+    assert read(tmp_path / "codes.csv").id.tolist() == fresh.id.tolist()
+    assert "team" in run("explain", model, data, "--out", tmp_path / "words.parquet")
+    fresh.to_csv(data, index=False)
+    assert "team" in run("explain", model, data, "--task", "TEAM", "--out", tmp_path / "w.parquet")
+
+
+def test_tasks_add_up(run, data):
+    said = run("check", data, "--tasks", "team", "--tasks", "topic,plan")
+    assert [line.split(":")[0] for line in said.splitlines() if "classes" in line] == [
+        "team",
+        "topic",
+        "plan",
+    ]
+
+
+def test_a_category_is_refused_as_the_group(run, data, tmp_path):
+    options = ["--tasks", "topic", "--group", "team", "--out", tmp_path / "model"]
+    assert "too few groups (3)" in run("train", data, *options, fails=True)
+
+
+def test_a_file_without_the_models_labels_is_refused_in_the_models_terms(
+    run, model, fresh, tmp_path
+):
+    fresh[["text"]].assign(site="Leeds").to_csv(tmp_path / "a.csv", index=False)
+    said = run("report", model, tmp_path / "a.csv", "--out", tmp_path / "a.html", fails=True)
+    assert "no labels for team, topic, plan;" in said
+
+
+def test_the_worklist_holds_what_is_left_for_a_person(run, model, data, read, tmp_path):
+    outputs = ["--out", tmp_path / "codes.csv", "--worklist", tmp_path / "todo.csv"]
+    run("predict", model, data, "--keep", "customer", *outputs)
+    codes, todo = read(tmp_path / "codes.csv"), read(tmp_path / "todo.csv")
+    assert list(codes.columns[:3]) == ["id", "customer", "team"]
+    assert todo.id.unique().tolist() == codes.id[codes.auto == "false"].tolist()
+    left = codes.loc[codes.topic == "", ["id", "customer", "topic_reason", "topic_guess"]]
+    listed = todo.loc[todo.task == "topic", ["id", "customer", "reason", "guess"]]
+    assert listed.values.tolist() == left.values.tolist() != []
+    assert "not applicable" not in set(todo.reason)
+    assert "can't be kept" in run("predict", model, data, "--keep", "team", *outputs, fails=True)

@@ -13,6 +13,10 @@ __all__ = ["Classifier", "InputError", "evaluate", "load"]
 _HOMES = {"Classifier": "classifier", "load": "classifier", "evaluate": "evaluation"}
 
 
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
 def __getattr__(name: str) -> Any:
     # Importing torch takes over a second, which `demur --help` should not pay.
     if name not in _HOMES:

@@ -18,6 +18,7 @@ from demur.abstention.structure import find_dependencies
 from demur.abstention.tuning import PROMISE, promises_for, tune
 from demur.checks import by_task, check_share
 from demur.corpus.codes import unify
+from demur.corpus.reader import Layout
 from demur.errors import InputError
 from demur.examples import BATCH, Examples, Labels, as_reports, in_batches
 from demur.explanations import Explanations
@@ -75,7 +76,7 @@ class Classifier:
     def fit(
         self, texts: Iterable[str], labels: Labels, groups: Sequence | None = None
     ) -> "Classifier":
-        """Train and tune. `labels` has a column a task, and `groups` names each text's patient."""
+        """Train and tune. `labels` has a column a task; `groups` names each text's person."""
         reports = as_reports(texts, labels, groups)
         return self.train(in_batches(reports), list(reports.columns[2:])).tune()
 
@@ -86,12 +87,12 @@ class Classifier:
         *,
         remedy: Remedy | None = None,
         resume: Path | None = None,
-        group: str | None = None,
+        layout: Layout = Layout(),
     ) -> "Classifier":
         """The first half of `fit`, from a stream of frames such as a `Reader` gives.
 
-        Each epoch is saved in the folder `resume`, from which an interrupted run goes on. `group`
-        is the name of the file's group column, which the model remembers.
+        Each epoch is saved in the folder `resume`, from which an interrupted run goes on. The
+        model remembers which columns the `layout` names.
         """
         targets = self.joint_targets(tasks)
         examples = Examples.gather(batches, tasks, self.recipe.max_tokens)
@@ -104,7 +105,7 @@ class Classifier:
             find_dependencies(examples.labels, examples.sizes),
             Fingerprints.of(examples.digests[examples.rows]),
             examples.synthetic,
-            group,
+            {role: name for role in ("group", "text", "id") if (name := getattr(layout, role))},
             {name: progress.epochs for name, progress in fitting.curves.items()},
         )
         return self
@@ -134,7 +135,7 @@ class Classifier:
         return self
 
     def predict(self, texts: Iterable[str], ids: Iterable | None = None) -> pd.DataFrame:
-        """A row a text, in order. Without `ids`, they are numbered from 1."""
+        """A row a text, in order, with a Series' index. Without `ids`, they are numbered from 1."""
         array = as_texts(texts)
         numbers = np.arange(1, len(array) + 1) if ids is None else _as_ids(ids)
         if len(numbers) != len(array):
@@ -142,21 +143,25 @@ class Classifier:
         parts = [(reading.evidence, reading.decisions) for reading in self.read(array)]
         evidence, decisions = zip(*parts, strict=True)
         joined = Evidence.join(evidence), Decisions.join(decisions)
-        return self.model.columns.table(numbers, *joined, self.model.id)
+        codes = self.model.columns.table(numbers, *joined, self.model.id)
+        return codes.set_axis(texts.index) if isinstance(texts, pd.Series) else codes
 
     def explain(
-        self, texts: Iterable[str], task: str, target: str | Sequence[str] | None = None
+        self,
+        texts: Iterable[str],
+        task: str | None = None,
+        target: str | Sequence[str] | None = None,
     ) -> Explanations:
         """GradInp for the guess or, given a `target` for all texts or for each, for that class."""
-        self.model.task_index(task)
-        array = as_texts(texts)
+        task, array = self.model.task_named(task), as_texts(texts)
         wanted = None if target is None else self._class_numbers(task, target, len(array))
         parts, start = [], 0
         for reading in self.read(array, explaining=True):
             stop = start + len(reading.texts)
             parts.append(reading.explain(task, None if wanted is None else wanted[start:stop]))
             start = stop
-        return Explanations.join(parts)
+        index = texts.index if isinstance(texts, pd.Series) else None
+        return replace(Explanations.join(parts), index=index)
 
     def probabilities(self, texts: Iterable[str], task: str) -> np.ndarray:
         """(texts, classes), in the order of `model.classes[task]`."""

@@ -7,37 +7,27 @@ from typing import Any
 
 import click
 
+from demur import process
 from demur.errors import InputError
-from demur.sweeping import sweep_rarely
 
 PATH = click.Path(path_type=Path)
 model_argument = click.argument("model", type=PATH)
-task_option = click.option("--task", required=True, metavar="T", help="The task to look into.")
+task_option = click.option("--task", metavar="T", help="The task, if the model has several.")
 device_option = click.option("--device", default="auto", help="auto, cpu or cuda.")
 by_option = click.option("--by", multiple=True, metavar="COL", help="Also give figures by COL.")
 hierarchy_option = click.option(
     "--hierarchy",
     metavar="FILE",
-    help="Related classes; 'none' for none. [default: ICD-O-3 histology]",
+    help="Related classes; 'none' for none. [default: built in]",
 )
 
 _LAYOUT = {
-    "text": click.option(
-        "--text", default="text", metavar="COL", show_default=True, help="The text."
-    ),
-    "id": click.option(
-        "--id", metavar="COL", help="Names each report. [default: id, or its number]"
-    ),
-    "group": click.option(
-        "--group", metavar="COL", help="Keeps reports together. [default: patient_id]"
-    ),
-    "labels": click.option(
-        "--labels", type=PATH, metavar="FILE", help="A second file, with the labels."
-    ),
-    "key": click.option("--key", metavar="COL", help="Joins the two files. [default: the id]"),
-    "tasks": click.option(
-        "--tasks", metavar="A,B", help="The label columns. [default: registry fields]"
-    ),
+    "text": click.option("--text", metavar="COL", help="The texts. [default: as trained, or text]"),
+    "id": click.option("--id", metavar="COL", help="Names each row. [default: as trained, or id]"),
+    "group": click.option("--group", metavar="COL", help="Whom each text is by or about."),
+    "labels": click.option("--labels", type=PATH, metavar="FILE", help="A second file of labels."),
+    "key": click.option("--key", metavar="COL[=COL]", help="Joins the files. [default: id]"),
+    "tasks": click.option("--tasks", multiple=True, metavar="A,B", help="The label columns."),
 }
 TEXTS, LABELLED, TASKS = ("text", "id"), ("text", "id", "group", "labels", "key"), tuple(_LAYOUT)
 
@@ -71,9 +61,12 @@ def command(*columns: str) -> Callable[[Callable[..., Iterable[str]]], click.Com
 def _layout(options: dict[str, Any]) -> Any:
     from demur.corpus.reader import Layout
 
-    if options.get("tasks") is not None:
-        options["tasks"] = tuple(filter(None, map(str.strip, options["tasks"].split(","))))
+    options["tasks"] = _names(options.get("tasks", ())) or None
     return Layout(**options)
+
+
+def _names(lists: Iterable[str]) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, ",".join(lists).split(","))))
 
 
 def _accuracy(text: str) -> float | dict[str, float]:
@@ -84,7 +77,7 @@ def _accuracy(text: str) -> float | dict[str, float]:
         return {task.strip(): float(share) for task, share in pairs}
     except ValueError:
         raise InputError(
-            "--accuracy must look like 0.97, or like site=0.99,histology=0.95."
+            "--accuracy must look like 0.97, or like a=0.99,b=0.95 for the tasks a and b."
         ) from None
 
 
@@ -96,7 +89,7 @@ def main() -> None:
 
 def start() -> None:
     """`main`, as a process of its own."""
-    sweep_rarely()
+    process.prepare()
     main(prog_name="demur")
 
 
@@ -105,7 +98,7 @@ def start() -> None:
 @out("A .csv or .parquet file.")
 @click.option("--seed", default=0, show_default=True)
 def demo(**options: Any) -> Iterable[str]:
-    """Write N synthetic pathology reports."""
+    """Write N synthetic, labelled reports to try demur on."""
     from demur.commands import data
 
     return data.demo(**options)
@@ -124,7 +117,7 @@ def check(**options: Any) -> Iterable[str]:
 @command(*TASKS)
 @click.argument("data", type=PATH)
 @out("The model's folder.")
-@click.option("--accuracy", help="The promise: 0.97 (the default), or site=0.99,histology=0.95.")
+@click.option("--accuracy", help="The promise: 0.97 (the default), or by task: a=0.99,b=0.95.")
 @click.option(
     "--mode", type=click.Choice(["held_out", "joint", "none"]), help="How to learn abstention."
 )
@@ -151,12 +144,14 @@ def train(
 @model_argument
 @click.argument("data", type=PATH)
 @out("A .csv or .parquet file.")
+@click.option("--worklist", type=PATH, help="Another, of what is left for a person.")
+@click.option("--keep", multiple=True, metavar="A,B", help="Columns to copy into both.")
 @device_option
-def predict(**options: Any) -> Iterable[str]:
-    """Code DATA, a row a report."""
+def predict(keep: tuple[str, ...], **options: Any) -> Iterable[str]:
+    """Label each text of DATA, or abstain."""
     from demur.commands import coding
 
-    return coding.predict(**options)
+    return coding.predict(keep=_names(keep), **options)
 
 
 @command(*LABELLED)
@@ -265,7 +260,7 @@ def topology(**options: Any) -> Iterable[str]:
 @click.option("--no-text", is_flag=True, help="Leave out all text and ids.")
 @device_option
 def report(**options: Any) -> Iterable[str]:
-    """Write one page on how the model does on labelled DATA, and why."""
+    """Write a page on how the model does on labelled DATA."""
     from demur.commands import analysis
 
     return analysis.report(**options)

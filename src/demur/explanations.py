@@ -90,6 +90,7 @@ class Explanations:
     scores: np.ndarray  # (tokens,)
     outputs: np.ndarray  # (reports,) the network's output that is explained
     answers: pa.Table  # the task's columns of the predictions, and the class explained
+    index: pd.Index | None = None  # of the table
 
     @classmethod
     def join(cls, parts: Sequence["Explanations"]) -> "Explanations":
@@ -124,7 +125,8 @@ class Explanations:
         table, words = self.answers, self.network.vocabulary.spelled.take(ids)
         for name, flat in (("words", words), ("scores", scores)):
             table = table.append_column(name, pa.LargeListArray.from_arrays(offsets, flat))
-        return table.to_pandas(use_threads=False)
+        frame = table.to_pandas(use_threads=False)
+        return frame if self.index is None else frame.set_axis(self.index)
 
 
 def _strongest(scores: np.ndarray) -> list[int]:

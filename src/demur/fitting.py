@@ -25,6 +25,7 @@ from demur.remedy import Remedy
 ENOUGH_HELD_OUT = 20_000  # reports; cross-fitting stops there
 ONE_SPLIT_FROM = 100_000  # a fifth of these is enough, and the network hardly misses it
 HELD_OUT, MOST_HELD_OUT = 0.2, 100_000
+FEW_GROUPS = 30  # if they are large too, the column is a category and not a person
 LITTLE_TEXT = 1_000_000  # tokens; less is soon learnt by heart, and cheap to try schedules on
 WATCHED = 1000  # held-out reports scored after each epoch, for the curves
 
@@ -46,8 +47,12 @@ class Fitting:
             if len(classes) < 2:
                 count = "a single class" if classes else "no labels"
                 raise InputError(f"The task '{task}' has {count}: leave it out of the tasks.")
-        if examples.patients.max() < 1:
-            raise InputError("All the reports are of one group, so none can be held out.")
+        groups, reports = examples.patients.max() + 1, len(examples.rows)
+        if groups < 2 or groups < min(FEW_GROUPS, reports / 10):
+            raise InputError(
+                f"The {reports:,} texts form too few groups ({groups}) to hold some out: "
+                "a group should be one person's texts, and copies of a text count as one."
+            )
         self.free_schedule = self.recipe.epochs is None
         self.recipe = self.recipe.sized_for(len(examples.rows))
         self.targets = Targets(examples.labels, examples.sizes)

@@ -17,6 +17,7 @@ from demur.abstention.predictor import Predictor
 from demur.abstention.search import Outcome
 from demur.abstention.second_opinion import SecondOpinion
 from demur.abstention.structure import Dependency
+from demur.corpus.table import name_key
 from demur.errors import InputError
 from demur.examples import Classes
 from demur.files import replacing_folder
@@ -28,6 +29,7 @@ from demur.predictions import Columns
 
 FORMAT = 1
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
+_LAYOUT_KEYS = {"group": "group", "text": "text_column", "id": "id_column"}
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Model:
     dependencies: list[Dependency]
     trained_on: Fingerprints
     synthetic: bool
-    group: str | None  # the column that grouped the training reports, if one was named
+    layout: dict[str, str]  # the training file's `text`, `id` and `group` columns, where named
     curves: dict[str, list[dict[str, float]]]  # each network's figures, by epoch
     policy: Policy | None = None  # None until it is tuned
     outcomes: dict[str, Outcome] | None = None  # by task, and "auto" for the whole report
@@ -69,10 +71,18 @@ class Model:
     def columns(self) -> Columns:
         return Columns(self.classes)
 
+    def task_named(self, name: str | None) -> str:
+        """The model's spelling of a task. A model with only one needs no name."""
+        tasks = list(self.classes)
+        if name is None and len(tasks) > 1:
+            raise InputError(f"Name a task with --task; the model has {', '.join(tasks)}.")
+        for task in sorted(tasks, key=lambda task: task != name):
+            if name is None or name_key(task) == name_key(name):
+                return task
+        raise InputError(f"The model has no task '{name}'; it has {', '.join(tasks)}.")
+
     def task_index(self, task: str) -> int:
-        if task not in self.classes:
-            raise InputError(f"The model has no task '{task}'; it has {', '.join(self.classes)}.")
-        return list(self.classes).index(task)
+        return list(self.classes).index(self.task_named(task))
 
     def outputs(self, task: str) -> slice:
         """Where a task's classes stand among the network's outputs."""
@@ -113,7 +123,8 @@ class Model:
         return {
             "format": FORMAT,
             "synthetic": self.synthetic,
-            "group": self.group,
+            "group": None,
+            **{_LAYOUT_KEYS[role]: column for role, column in self.layout.items()},
             "outcomes": self.outcomes
             and {name: asdict(each) for name, each in self.outcomes.items()},
             "recipe": asdict(replace(self.recipe, device="auto")),
@@ -170,7 +181,7 @@ def _assemble(
         [Dependency(**dependency) for dependency in saved["dependencies"]],
         Fingerprints(saved["salt"], tensors["fingerprints"].numpy()),
         saved["synthetic"],
-        saved["group"],
+        {role: saved[key] for role, key in _LAYOUT_KEYS.items() if saved.get(key)},
         saved["curves"],
         saved["policy"] and Policy.from_json(saved["policy"]),
         saved["outcomes"] and {name: Outcome(**each) for name, each in saved["outcomes"].items()},

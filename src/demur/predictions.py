@@ -1,5 +1,6 @@
 """Decisions as the table that users get."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from demur.abstention.policy import Decisions, Reason
 from demur.examples import Classes
 
 _REASONS = pa.array([reason.text if reason else None for reason in Reason], pa.large_string())
+WORKLIST = ("task", "reason", "guess", "confidence", "alternatives")
 _BETWEEN = pa.scalar("; ", pa.large_string())
 
 
@@ -49,3 +51,20 @@ class Columns:
         model = pa.repeat(pa.scalar(model_id, pa.large_string()), len(evidence))
         table = pa.table(columns | {"auto": decisions.auto, "model_id": model})
         return table.to_pandas(use_threads=False)
+
+
+def worklist(codes: pd.DataFrame, tasks: Sequence[str], keep: Sequence[str] = ()) -> pd.DataFrame:
+    """What a person must still do, in the reports' order: a row for each field to code, or one
+    row for a report whose fields are all coded, but which may not go through unseen.
+    """
+    codes, parts = codes[~codes["auto"]], []
+    for task in tasks:
+        reasons = codes[f"{task}_reason"]
+        own = codes[reasons.notna() & (reasons != Reason.NOT_APPLICABLE.text)]
+        details = {name: own[f"{task}_{name}"] for name in WORKLIST[1:]}
+        parts.append(own[["id", *keep]].assign(task=task, **details))
+    listed = pd.concat(parts)
+    complete = codes.loc[~codes.index.isin(listed.index), ["id", *keep]]
+    return pd.concat([listed, complete.assign(reason="confirm the codes")]).sort_index(
+        kind="stable"
+    )

@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.parquet
 
 from demur.errors import InputError
 from demur.files import replacing
@@ -26,21 +27,33 @@ def write_table(
     batches: Iterable[pd.DataFrame], path: Path | str, *, inputs: Iterable[Path | str] = ()
 ) -> None:
     """Stream frames with the same columns to a .csv or .parquet file."""
+    with table_writer(path, inputs=inputs) as write:
+        for frame in batches:
+            write(frame)
+
+
+@contextmanager
+def table_writer(
+    path: Path | str, *, inputs: Iterable[Path | str] = ()
+) -> Iterator[Callable[[pd.DataFrame], None]]:
+    """`write_table`, for a caller that fills several files at once."""
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".parquet"):
         raise InputError(f"{path} must end in .csv or .parquet.")
-    with replacing(path, inputs=inputs) as draft:
-        tables: Iterator[pa.Table] = map(_arrow, batches)
-        if suffix == ".csv":
-            open_writer, tables = pyarrow.csv.CSVWriter, map(_without_formulas, tables)
-        else:
-            from pyarrow.parquet import ParquetWriter
+    kind = pyarrow.csv.CSVWriter if suffix == ".csv" else pyarrow.parquet.ParquetWriter
+    with replacing(path, inputs=inputs) as draft, draft.open("wb") as sink, ExitStack() as stack:
+        writer, schema = None, None
 
-            open_writer = ParquetWriter
-        first = next(tables, pa.table({}))
-        with draft.open("wb") as sink, open_writer(sink, first.schema) as writer:
-            for table in chain([first], tables):
-                writer.write_table(table.cast(first.schema))
+        def write(frame: pd.DataFrame) -> None:
+            nonlocal writer, schema
+            table = _without_formulas(_arrow(frame)) if suffix == ".csv" else _arrow(frame)
+            if writer is None:
+                writer, schema = stack.enter_context(kind(sink, table.schema)), table.schema
+            writer.write_table(table.cast(schema))
+
+        yield write
+        if writer is None:
+            write(pd.DataFrame())
 
 
 def write_json(

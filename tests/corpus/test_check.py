@@ -27,6 +27,7 @@ def test_the_summary_accounts_for_every_row_by_number(path):
         "Reports read: 6",
         "Rows refused: 1",
         "  line 6 has 2 cells where the header has 5",
+        "Groups: 2",
         "Empty texts: 1 (report 6)",
         "Duplicate ids: 1 (report 4)",
         "Duplicate texts: 2 (reports 2, 4)",
@@ -61,3 +62,8 @@ def test_free_text_is_refused_as_a_task(path):
     path.write_text("text,notes\n" + "".join(f"a,note {n}\n" for n in range(3000)))
     with pytest.raises(InputError, match="free text"):
         check(Reader(path, Layout(tasks=("notes",))))
+
+
+def test_a_label_that_is_no_code_is_pointed_out(tmp_path):
+    (tmp_path / "a.csv").write_text("text,histology\na,8140\nb,TBD\nc,8500-3\nd,\n")
+    assert "Labels that are no code: 1 (report 2)" in check(Reader(tmp_path / "a.csv")).summary()

@@ -37,12 +37,12 @@ def test_columns_come_out_under_the_names_asked_for(reader):
 @pytest.mark.parametrize(
     ("layout", "message"),
     [
-        ({}, "none of the tasks site, .*; its columns are text, queue"),
+        ({}, "name yours with --tasks; its columns are text, queue"),
         ({"id": "id", "tasks": ()}, "no column 'id'"),
         ({"group": "who", "tasks": ()}, "no column 'who'"),
         ({"keep": ("lab",), "tasks": ()}, "no column 'lab'"),
         ({"tasks": ("queue", "site")}, "no column 'site'"),
-        ({"tasks": ("site",), "optional_tasks": True}, "none of the tasks site"),
+        ({"tasks": ("site",), "optional_tasks": True}, "no labels for site"),
         ({"tasks": ("group",)}, "can't be called 'group'"),
         ({"tasks": ("Text",)}, "is the text"),
         ({"key": "queue"}, "none was given"),
@@ -110,3 +110,17 @@ def test_labels_join_on_another_key_and_come_before_those_of_the_reports(reader)
 def test_a_key_that_never_matches_is_refused(reader):
     with pytest.raises(InputError, match="leading zeros"):
         reader("id,text\n007,a\n", "id,site\n7,C34\n").read()
+
+
+def test_a_histology_column_yields_a_behavior_that_varies(reader):
+    assert reader("text,histology\na,8500/3\nb,8140/3\n").tasks == ("histology",)
+    assert columns(reader("text,histology\na,8500/3\nb,8500/2\n"))["behavior"] == ["3", "2"]
+
+
+def test_the_key_may_have_another_name_in_the_labels_and_lost_zeros_are_noticed(tmp_path):
+    (tmp_path / "a.csv").write_text("text,patient_id\na,17\nb,018\n")
+    (tmp_path / "b.csv").write_text("MRN,site,Side\n17,C34,L\n18,C50,R\n")
+    joined = Reader(tmp_path / "a.csv", Layout(labels=tmp_path / "b.csv", key="patient_id=MRN"))
+    assert columns(joined)["site"] == ["C34", "-"]
+    assert joined.ledger.notes == {"reports would match a row of labels but for leading zeros": 1}
+    assert joined.unused_columns() == ["Side"]

@@ -41,7 +41,7 @@ def test_every_stage_runs_and_the_run_is_tracked(project, mlflow):
     assert {name: run.data.metrics[f"topic/{name}"] for name in topic} == topic
     assert {"accuracy", "coverage", "abstention", "alpha"} <= set(topic)
     assert {"data.hash", "tune.accuracy", "train.epochs"} <= set(run.data.params)
-    assert len(mlflow().get_metric_history(run.info.run_id, "curves/fold 1/topic/accuracy")) == 6
+    assert len(mlflow().get_metric_history(run.info.run_id, "training/fold 1/topic/accuracy")) == 6
     assert len(mlflow().search_runs([run.info.experiment_id], "params.task = 'topic'")) > 1
     assert champion(mlflow()) == 1
     project.call("./run.sh", "dvc", "plots", "show")
@@ -113,8 +113,11 @@ def test_a_moved_project_serves_its_champion(project, run, tmp_path):
             rows = reports[["id", "text"]].to_dict("records")
             ask = {"dataframe_records": rows, "params": {"explain": "topic"}}
             answer = requests.post(f"http://127.0.0.1:{port}/invocations", json=ask, timeout=120)
+            ask["params"]["explain"] = "mood"
+            refusal = requests.post(answer.url, json=ask, timeout=120)
         finally:
             os.killpg(server.pid, signal.SIGTERM)
+    assert "has no task 'mood'" in refusal.json()["message"]
     served = pd.DataFrame(answer.json()["predictions"])
     reports.to_csv(tmp_path / "in.csv", index=False)
     model = next(

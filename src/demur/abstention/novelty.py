@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from demur.matrices import product
+from demur.matrices import main_directions, product
 
 REFERENCES = 3000
 DIRECTIONS = 127
@@ -35,7 +35,7 @@ class References:
     def fit(cls, features: Tensor, labelled: np.ndarray) -> "References":
         centre = features.mean(0)
         centred = features - centre
-        directions = torch.linalg.eigh(centred.T @ centred)[1].T[-DIRECTIONS:].contiguous()
+        directions = main_directions(centred, DIRECTIONS)
         points = normalize(centred @ directions.T)
         return cls(centre, directions, points, torch.from_numpy(labelled).to(features.device))
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from demur.classifier import load
-from demur.commands.coding import labelled_reports
-from demur.commands.data import Reports
-from demur.corpus.formats import open_table
+from demur.commands.coding import left_out
+from demur.commands.data import labelled_reports, reports_for
+from demur.corpus.formats import has_column
 from demur.corpus.lookups import read_names
 from demur.corpus.reader import Layout
 from demur.diagnosis.ale import Cohorts
@@ -29,14 +29,14 @@ def diagnose(
     model: Path,
     data: Path,
     layout: Layout,
-    task: str,
+    task: str | None,
     out: Path,
     hierarchy: str | None = None,
     cohorts: Cohorts = Cohorts(),
     device: str = "auto",
 ) -> list[str]:
     classifier, kin = load(model, device), Hierarchy.load(hierarchy)
-    reports = labelled_reports(classifier, data, layout, "site")
+    reports = labelled_reports(classifier.model, data, layout, "site")
     clerk = Clerk(classifier, task, cohorts.site)
     unseen = Unseen(classifier, reports, explaining=True)
     with replacing_folder(out, marker="causes.csv", inputs=(*reports.files, model)) as draft:
@@ -47,11 +47,10 @@ def diagnose(
         found = findings(diagnosis)
         found["synthetic"] = classifier.model.synthetic
         write_json(found, draft / "findings.json", indent=None)
-    left_out = [f"{unseen.left_out:,} training reports were left out."] if unseen.left_out else []
     counts = [f"  {row['cause']}: {row['reports']:,}" for row in found["causes"]]
     return [
         *reports.remarks(),
-        *left_out,
+        *left_out(unseen.left_out),
         *found["notes"],
         f"Wrote the worklist {out / 'causes.csv'}:",
         *counts,
@@ -62,7 +61,7 @@ def topology(
     model: Path,
     data: Path,
     layout: Layout,
-    task: str,
+    task: str | None,
     out: Path,
     query: Path | None = None,
     distinct: bool = False,
@@ -72,11 +71,14 @@ def topology(
     from demur.topology.survey import Survey
 
     classifier = load(model, device)
-    reports = labelled_reports(classifier, data, layout)
+    reports = labelled_reports(classifier.model, data, layout)
     queries = None
     if query:
-        named = layout.id and open_table(query, [layout.text]).find(layout.id)
-        queries = Reports(query, Layout(layout.text, named, tasks=()))
+        named = {"text": layout.text, "id": layout.id}  # DATA's names, which these need not have
+        present = {role: name for role, name in named.items() if name and has_column(query, name)}
+        queries = reports_for(
+            classifier.model, query, Layout(present.get("text"), present.get("id"))
+        )
     inputs = (*reports.files, model, *filter(None, [query]))
     with replacing_folder(out, marker="graph.json", inputs=inputs) as draft:
         survey = Survey.of(classifier, reports, task, distinct)
@@ -115,7 +117,7 @@ def report(
     if out.suffix.lower() != ".html":
         raise InputError(f"{out} must end in .html.")
     classifier, kin, namer = load(model, device), Hierarchy.load(hierarchy), read_names(names)
-    reports = labelled_reports(classifier, data, replace(layout, keep=tuple(by)), "site")
+    reports = labelled_reports(classifier.model, data, replace(layout, keep=tuple(by)), "site")
     unseen, scorecard = Unseen(classifier, reports, explaining=True), Scorecard(classifier)
     sizes = {
         name: len(own) for name, own in classifier.model.classes.items() if name in reports.tasks
@@ -132,7 +134,7 @@ def report(
         rows = set.union(*rows_shown(diagnosis, shape))
         texts = Texts(*[texts_of(reports, rows)] * 2)
     write_report(out, evaluation, diagnosis, shape, texts, namer, (*reports.files, model, *names))
-    return [*reports.remarks(), f"Wrote {out}." + ("" if no_text else " It holds report text.")]
+    return [*reports.remarks(), f"Wrote {out}." + ("" if no_text else " It holds texts from DATA.")]
 
 
 def default_task(sizes: Mapping[str, int], preferred: str) -> str:

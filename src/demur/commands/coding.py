@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,9 @@ import pandas as pd
 import torch
 import torch.distributed as dist
 
+from demur import predictions
 from demur.classifier import Classifier, load
-from demur.commands.data import Reports
+from demur.commands.data import Reports, labelled_reports, reports_for
 from demur.corpus.reader import Layout
 from demur.errors import InputError
 from demur.evaluation import evaluate_sittings
@@ -23,7 +24,7 @@ from demur.model import MANIFEST
 from demur.network.checkpoint import discard
 from demur.network.device import choose_device
 from demur.unseen import Unseen
-from demur.writing import write_json, write_table
+from demur.writing import table_writer, write_json, write_table
 
 
 def train(classifier: Classifier, data: Path, layout: Layout, out: Path) -> list[str]:
@@ -31,7 +32,7 @@ def train(classifier: Classifier, data: Path, layout: Layout, out: Path) -> list
     check_folder(out, marker=MANIFEST, inputs=reports.files)  # now, not after an hour's work
     resume = out.resolve().with_name(f".{out.resolve().name}.unfinished")
     with _torchrun(classifier.recipe.device) as rank:
-        classifier.train(reports, reports.tasks, resume=resume, group=layout.group)
+        classifier.train(reports, reports.tasks, resume=resume, layout=layout)
     if rank:
         return []
     classifier.tune().model.save(out, reports.files)
@@ -45,23 +46,43 @@ def describe(classifier: Classifier, out: Path) -> list[str]:
     return [f"Saved the model {classifier.model.id} in {out}{label}.", *outcomes]
 
 
-def predict(model: Path, data: Path, layout: Layout, out: Path, device: str = "auto") -> list[str]:
-    classifier, reports = load(model, device), Reports(data, replace(layout, tasks=()))
-    counts: Counter[str] = Counter()
-
-    def batches() -> Iterator[pd.DataFrame]:
+def predict(
+    model: Path,
+    data: Path,
+    layout: Layout,
+    out: Path,
+    worklist: Path | None = None,
+    keep: Sequence[str] = (),
+    device: str = "auto",
+) -> list[str]:
+    classifier, keep = load(model, device), tuple(dict.fromkeys(keep))
+    reports = reports_for(classifier.model, data, replace(layout, keep=keep))
+    inputs, counts = (*reports.files, model), Counter[str]()
+    if worklist and worklist.resolve() == out.resolve():
+        raise InputError("The worklist and the codes need a file each.")
+    listing = table_writer(worklist, inputs=inputs) if worklist else nullcontext()
+    with table_writer(out, inputs=inputs) as write_codes, listing as write_list:
         for batch in reports:
             codes = classifier.predict(batch["text"], batch["id"])
-            counts.update(
-                codes[classifier.tasks].count().to_dict() | {"auto": int(codes["auto"].sum())}
-            )
-            yield codes
-
-    write_table(batches(), out, inputs=(*reports.files, model))
-    shares = ", ".join(
-        f"{name} {count / reports.ledger.read:.0%}" for name, count in counts.items()
-    )
-    return [*reports.remarks(), f"Wrote {reports.ledger.read:,} reports to {out}. Coded: {shares}."]
+            if clash := set(keep) & {*codes, *predictions.WORKLIST}:
+                raise InputError(
+                    f"The column '{min(clash)}' can't be kept: an output has that name."
+                )
+            codes = pd.concat([batch[["id", *keep]], codes.drop(columns="id")], axis=1)
+            write_codes(codes)
+            if write_list:
+                write_list(predictions.worklist(codes, classifier.tasks, keep))
+            counts.update(codes[classifier.tasks].count().to_dict() | {"auto": codes["auto"].sum()})
+    total = reports.ledger.read
+    shares = ", ".join(f"{name} {count / total:.0%}" for name, count in counts.items())
+    lines = [*reports.remarks(), f"Wrote {total:,} rows to {out}. Coded: {shares}."]
+    if worklist:
+        lines.append(f"{total - counts['auto']:,} of them need a person: see {worklist}.")
+    elif idle := [task for task in classifier.tasks if not counts[task]]:
+        lines.append(
+            f"Where nothing is coded, see the columns {idle[0]}_reason and {idle[0]}_guess."
+        )
+    return lines
 
 
 def evaluate(
@@ -70,7 +91,7 @@ def evaluate(
     if out.suffix.lower() != ".json":
         raise InputError(f"{out} must end in .json.")
     classifier = load(model, device)
-    reports = labelled_reports(classifier, data, replace(layout, keep=tuple(by)))
+    reports = labelled_reports(classifier.model, data, replace(layout, keep=tuple(by)))
     figures = evaluate_sittings(Unseen(classifier, reports), by)
     write_json(figures, out, inputs=(*reports.files, model))
     return [*reports.remarks(), *table_one(figures)]
@@ -80,14 +101,15 @@ def explain(
     model: Path,
     data: Path,
     layout: Layout,
-    task: str,
+    task: str | None,
     out: Path,
     target: str | None = None,
     top: int = TOP_WORDS,
     device: str = "auto",
 ) -> list[str]:
-    classifier, reports = load(model, device), Reports(data, replace(layout, tasks=()))
-    inputs = (*reports.files, model)
+    classifier = load(model, device)
+    reports = reports_for(classifier.model, data, layout)
+    task, inputs = classifier.model.task_named(task), (*reports.files, model)
     explained = (
         (batch["id"], classifier.explain(batch["text"], task, target)) for batch in reports
     )
@@ -97,44 +119,41 @@ def explain(
         write_explanations(explained, classifier.model, task, out, top, inputs)
     elif out.suffix.lower() == ".parquet":
         tables = (
-            pd.concat([ids.reset_index(drop=True), each.table(top)], axis=1).assign(
-                model_id=classifier.model.id
-            )
+            pd.concat([ids, each.table(top)], axis=1).assign(model_id=classifier.model.id)
             for ids, each in explained
         )
         write_table(tables, out, inputs=inputs)
     else:
         raise InputError(f"{out} must end in .parquet or .html.")
-    return [*reports.remarks(), f"Explained {task} for {reports.ledger.read:,} reports in {out}."]
-
-
-def labelled_reports(classifier: Classifier, data: Path, layout: Layout, *also: str) -> Reports:
-    """The reports, with their labels for whichever of the model's tasks they have."""
-    layout = replace(layout, tasks=(*classifier.tasks, *also))
-    if classifier.model.group and not layout.group:
-        with suppress(InputError):  # the column that grouped the training reports, if these have it
-            return Reports(data, replace(layout, group=classifier.model.group), optional_tasks=True)
-    return Reports(data, layout, optional_tasks=True)
+    return [*reports.remarks(), f"Explained {task} for {reports.ledger.read:,} texts in {out}."]
 
 
 def table_one(figures: dict[str, Any]) -> list[str]:
     """The paper's Table 1 and the audit, for a terminal."""
-    table = pd.DataFrame.from_dict(
-        figures["tasks"] | {"overall": figures["overall"]}, orient="index"
-    )
-    shares = table[["baseline_accuracy", "accuracy", "coverage"]].astype(float)
-    shown = shares.map("{:.1%}".format, na_action="ignore").fillna("-")
-    shown = shown.rename(columns={"baseline_accuracy": "never abstaining"})
-    lines = [shown.assign(promise=table["verdict"]).to_string()]
+    lines = [_as_table(figures), "The baseline is the accuracy without abstaining."]
+    for column, groups in figures["by"].items():
+        lines += [f"\n{column}: {value}\n{_as_table(group)}" for value, group in groups.items()]
     if figures["synthetic"]:
         lines.append("These figures come from synthetic data.")
     if figures["cross_fitted"]:
         lines.append(
             f"{figures['cross_fitted']:,} training reports were cross-fitted; the audit omits them."
         )
-    if figures["left_out"]:
-        lines.append(f"{figures['left_out']:,} training reports were left out.")
-    return lines
+    return lines + left_out(figures["left_out"])
+
+
+def left_out(count: int) -> list[str]:
+    return [f"Left out {count:,} texts that the model was trained on."] if count else []
+
+
+def _as_table(figures: dict[str, Any]) -> str:
+    table = pd.DataFrame(figures["tasks"] | {"auto": figures["overall"]}).T
+    shares = table[["baseline_accuracy", "accuracy", "coverage"]].astype(float)
+    shown = shares.map("{:.1%}".format, na_action="ignore").fillna("-")
+    shown = shown.rename(columns={"baseline_accuracy": "baseline"})
+    return shown.assign(
+        promise=table["verdict"].where(table["coded"] > 0, "nothing coded")
+    ).to_string()
 
 
 @contextmanager

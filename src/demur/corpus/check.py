@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from demur.corpus.codes import FIELDS, mention, spellings
+from demur.corpus.codes import FIELDS, code_pattern, mention, spellings
 from demur.corpus.ledger import Ledger
 from demur.corpus.reader import Reader
 
@@ -24,6 +24,7 @@ class TaskFindings:
     counts: dict[str, int]  # commonest first
     conflicting: np.ndarray  # numbers of the reports whose text also appears in another class
     telling: np.ndarray  # numbers of the reports whose text contains their label
+    malformed: np.ndarray  # of those whose label is no code, where most labels are
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Findings:
 
     reader: Reader
     ledger: Ledger
-    grouped: bool
+    groups: int
     empty: np.ndarray
     repeated_ids: np.ndarray
     repeated_texts: np.ndarray
@@ -50,10 +51,13 @@ class Findings:
                 f"Ambiguous reports, whose rows of labels disagree: {ledger.ambiguous:,}",
             ]
         lines += [
+            f"Groups: {self.groups:,}" if self.groups else "Groups: none; name them with --group",
             _tally("Empty texts", self.empty),
             _tally("Duplicate ids", self.repeated_ids),
             _tally("Duplicate texts", self.repeated_texts),
         ]
+        if not self.tasks:
+            lines.append("No label column was found: to check some, name them with --tasks.")
         for task, found in self.tasks.items():
             labelled = sum(found.counts.values())
             lines += [
@@ -62,6 +66,8 @@ class Findings:
                 f"{ledger.read - labelled:,} missing",
                 _tally("  Identical texts with different labels", found.conflicting),
                 _tally("  Texts that contain their own label", found.telling),
+                *[_tally("  Labels that are no code", found.malformed)]
+                * bool(len(found.malformed)),
                 *_class_lines(task, found.counts),
             ]
         return "\n".join(lines)
@@ -70,7 +76,7 @@ class Findings:
         """Read the file again: id, text, patient_id if any is known, and the unified labels."""
         for frame in self.reader:
             columns = {"id": frame["id"], "text": frame["text"]}
-            if self.grouped:
+            if self.groups:
                 columns["patient_id"] = frame["group"]
             for task, found in self.tasks.items():
                 columns[task] = frame[task].map(found.spellings).astype("string")
@@ -81,18 +87,17 @@ def check(reader: Reader) -> Findings:
     """One pass that keeps a few numbers for each report, and none of its text."""
     kept: dict[str, list[np.ndarray]] = defaultdict(lambda: [np.zeros(0, np.uint64)])
     tallies = {task: _Tally(task) for task in reader.tasks}
-    grouped = False
     for frame in reader:
         kept["id"].append(_fingerprints(frame["id"].tolist()))
         kept["text"].append(_fingerprints(frame["text"].tolist()))
-        grouped |= bool(frame["group"].notna().any())
+        kept["group"].append(_fingerprints(frame["group"].dropna().unique().tolist()))
         for task, tally in tallies.items():
             tally.add(frame[task], frame["text"])
     ids, texts = np.concatenate(kept["id"]), np.concatenate(kept["text"])
     return Findings(
         reader,
         reader.ledger,
-        grouped,
+        groups=len(np.unique(np.concatenate(kept["group"]))),
         empty=_numbers(texts == 0),
         repeated_ids=_repeats(ids),
         repeated_texts=_repeats(texts),
@@ -139,7 +144,11 @@ class _Tally:
         rows = np.flatnonzero((classes >= 0) & (texts != 0))
         variety = pd.Series(classes[rows]).groupby(texts[rows]).transform("nunique").to_numpy()
         telling = _numbers(np.concatenate(self.telling) & (classes >= 0))
-        return TaskFindings(chosen, dict(counts.most_common()), rows[variety > 1] + 1, telling)
+        pattern = code_pattern(self.task)
+        is_code = np.array([*(bool(pattern and pattern(label)) for label in chosen), False])[labels]
+        malformed = _numbers((classes >= 0) & ~is_code & (2 * is_code.sum() > (classes >= 0).sum()))
+        conflicting = rows[variety > 1] + 1
+        return TaskFindings(chosen, dict(counts.most_common()), conflicting, telling, malformed)
 
 
 def _fingerprints(values: Iterable[str]) -> np.ndarray:

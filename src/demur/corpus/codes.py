@@ -22,7 +22,7 @@ FIELDS = ("site", "subsite", "histology", "laterality", "behavior", "grade")
 _TITLE = r"(?:\s*[-\u2013:,(]\s*[^\d\s].*|\s+[^\W\d].*)?"  # as in "C50.4-Upper-outer quadrant"
 _TOPOGRAPHY = re.compile(rf"(?P<code>C(?P<site>\d\d)(?:\.?(?P<part>\d))?)\.?{_TITLE}", re.I | re.S)
 _MORPHOLOGY = re.compile(
-    rf"(?:M[- ]?)?(?P<histology>[89]\d{{3}})(?:(?P<mark> ?/ ?|\.?)(?P<behavior>[012369]))?"
+    rf"(?:M[- ]?)?(?P<histology>[89]\d{{3}})(?:(?P<mark> ?[-/] ?|\.?)(?P<behavior>[012369]))?"
     rf"(?:\.0+)?{_TITLE}",
     re.I | re.S,
 )
@@ -46,11 +46,14 @@ _DIGIT_WORDS = {
         "not paired": "0",
         "right": "1",
         "r": "1",
+        "rt": "1",
         "left": "2",
         "l": "2",
+        "lt": "2",
         "bilateral": "4",
         "midline": "5",
         "unknown": "9",
+        "unk": "9",
     },
     "behavior": {"benign": "0", "borderline": "1", "in situ": "2", "malignant": "3"},
     "grade": {},
@@ -129,12 +132,20 @@ def spellings(
     commonest_first = sorted(counts, key=lambda label: (-counts[label], len(label), label))
     keys = _keys([label for label in commonest_first if not _is_missing(task, label)], task)
     _check_count(len(set(keys.values())), task, limits.CLASSES)
-    chosen: dict[str, str] = {}
-    for label, key in [*_keys(known, task).items(), *keys.items()]:
-        chosen.setdefault(key, label)
+    # A histology must not be spelt 8500/3 if some of its reports are 8500/2.
+    behaviors = {label: _stated_behavior(task, label) for label in (*known, *keys)}
+    mixed = len(set(behaviors.values()) - {None}) > 1
+    chosen = {key: label for label, key in reversed(_keys(known, task).items())}
+    for label, key in keys.items():
+        chosen.setdefault(key, key if mixed and behaviors[label] else label)
+
+    def spelt(label: str) -> str:
+        ours, theirs = behaviors[label], behaviors.get(chosen[keys[label]])
+        return label if ours and theirs and ours != theirs else chosen[keys[label]]
+
     exact = set(known)
     return {
-        label: label if label in exact else chosen[keys[label]] if label in keys else None
+        label: label if label in exact else spelt(label) if label in keys else None
         for label in counts
     }
 
@@ -152,6 +163,11 @@ def mention(task: str, label: str) -> str:
 
 def _kind(task: str) -> str | None:
     return next((kind for kind, name in _KINDS.items() if re.search(name, task, re.I)), None)
+
+
+def _stated_behavior(task: str, label: str) -> str | None:
+    code = morphology(label) if _kind(task) == "histology" else None
+    return behavior_of(code) if code else None
 
 
 def _keys(labels: Iterable[str], task: str) -> dict[str, str]:

@@ -19,7 +19,7 @@ _WHOLES = {
     "site": (topography, _TOPOGRAPHIES),
     "subsite": (topography, _TOPOGRAPHIES),
     "histology": (morphology, _MORPHOLOGIES),
-    "behavior": (morphology, _MORPHOLOGIES),
+    "behavior": (morphology, (*_MORPHOLOGIES, "histology")),
 }
 
 
@@ -52,8 +52,11 @@ class _Part(Column):
         return pc.take(pa.array(parts, pa.large_string()), positions)
 
 
-def locate(table: Table, name: str) -> Column | None:
-    """The column of this name, or the registry field as a part of topography or morphology."""
+def locate(table: Table, name: str, named: bool = False) -> Column | None:
+    """The column of this name, or the registry field as a part of topography or morphology.
+
+    A histology column that always has one behavior yields it only if the user `named` that task.
+    """
     if source := _first(table, (name, *_SYNONYMS.get(name, ()))):
         return Column(source)
     if name not in _WHOLES:
@@ -67,6 +70,8 @@ def locate(table: Table, name: str) -> Column | None:
     dotted = form is morphology and any(c["mark"] == "." and behavior_of(c) for c in codes)
     part = partial(_part, name, dotted)
     if 2 * len(codes) < len(values) or (codes and not any(map(part, codes))):
+        return None
+    if source == table.find("histology") and not named and len(set(map(part, codes)) - {None}) < 2:
         return None
     return _Part(source, name, form, part)
 

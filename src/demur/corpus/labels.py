@@ -28,6 +28,7 @@ class Join:
         keys, cells = _load(table, key, columns, ledger)
         owners, distinct = pd.factorize(keys.to_numpy())  # -1 where a row has no key
         self._index = pd.Index(distinct, dtype=object)
+        self._unpadded = set(_unpadded(keys))
         self._rows = np.bincount(owners[owners >= 0])
         self._used = np.zeros(len(distinct), bool)
         self._ambiguous = np.zeros(len(distinct), bool)
@@ -50,6 +51,8 @@ class Join:
         self._used[fresh] = True
         self._ledger.unmatched_labels -= int(self._rows[fresh].sum())
         self._ledger.unmatched_reports += len(rows) - len(found)
+        if near := sum(key in self._unpadded for key in _unpadded(keys.filter(rows < 0))):
+            self._ledger.notes["reports would match a row of labels but for leading zeros"] += near
         self._ledger.ambiguous += int(self._ambiguous[found].sum())
         positions = pa.array(rows, mask=rows < 0)
         return {name: values.take(positions) for name, values in self._columns.items()}
@@ -70,6 +73,10 @@ def _load(
     ledger.notes.update({f"{note}, in the labels": count for note, count in own.notes.items()})
     whole = pa.concat_tables(batches)
     return whole.column(0), {name: whole[name] for name in columns}
+
+
+def _unpadded(keys: pa.ChunkedArray) -> list[str]:
+    return pc.utf8_ltrim(keys.drop_null(), "0").to_pylist()
 
 
 def _classes(values: pa.ChunkedArray, name: str) -> np.ndarray:

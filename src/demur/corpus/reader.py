@@ -25,13 +25,13 @@ _OWN = ("id", "text", "group")
 class Layout:
     """Which columns of a file hold what. Names match whatever their case and spacing."""
 
-    text: str = "text"
+    text: str | None = None  # None: `text`
     id: str | None = None  # None: `id` if present, else the report's number from 1
     group: str | None = None  # None: `patient_id` if present
     tasks: tuple[str, ...] | None = None  # None: the registry fields present
     keep: tuple[str, ...] = ()  # further columns, passed through
     labels: Path | None = None  # a second file, whose labels come before those of the first
-    key: str | None = None  # the column that both files have; None: the id column
+    key: str | None = None  # the column that joins them, or `first=second`; None: the id column
 
 
 class Reader:
@@ -40,6 +40,7 @@ class Reader:
     A row that can't be read raises InputError; if `lenient`, it goes into the ledger instead,
     and a file need not have any registry field.
     With `optional_tasks`, tasks that the file lacks are left out, so long as one is present.
+    `extra_tasks` are read if they are there.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class Reader:
         layout: Layout = Layout(),
         *,
         optional_tasks: bool = False,
+        extra_tasks: tuple[str, ...] = (),
         lenient: bool = False,
     ) -> None:
         self.path, self.layout = Path(path), layout
@@ -58,17 +60,31 @@ class Reader:
                 raise InputError(f"A task or kept column can't be called '{name}': rename it.")
         if layout.key and not layout.labels:
             raise InputError("A key joins a labels file to the reports, but none was given.")
+        if layout.labels and not Path(layout.labels).exists():
+            raise InputError(
+                f"The labels file {layout.labels} does not exist; for a column, use --tasks."
+            )
 
-        id_name, group = layout.id or "id", layout.group or "patient_id"
-        key, expected = layout.key or id_name, (id_name, group, *asked, *layout.keep)
-        self._table = table = open_table(self.path, (layout.text, *expected))
-        self._text = table.require(layout.text)
-        ids = table.require(layout.id) if layout.id else table.find(id_name)
+        text, id_name, group = (
+            layout.text or "text",
+            layout.id or "id",
+            layout.group or "patient_id",
+        )
+        key, _, labels_key = (layout.key or id_name).partition("=")
+        labels_key, expected = labels_key or key, (id_name, group, *asked, *layout.keep)
+        self._table = table = open_table(self.path, (text, *expected))
+        self._text = table.require(text, "--text")
+        ids = table.require(layout.id, "--id") if layout.id else table.find(id_name)
         self._columns = {"id": Column(ids)} if ids else {}
         self._joined: dict[str, Column] = {}
-        self._labels = open_table(Path(layout.labels), (key, *expected)) if layout.labels else None
-        if self._labels:
-            self._keys = Column(table.require(key)), Column(self._labels.require(key))
+        self._labels = None
+        if layout.labels:
+            self._labels = open_table(Path(layout.labels), (labels_key, *expected))
+            hint = "--key, as in --key id=number if the files differ"
+            self._keys = (
+                Column(table.require(key, hint)),
+                Column(self._labels.require(labels_key, hint)),
+            )
 
         self.grouped = self._add("group", group)
         if layout.group and not self.grouped:
@@ -81,9 +97,14 @@ class Reader:
         if absent and layout.tasks is not None and not optional_tasks:
             raise self._lacking(f"no column '{absent[0]}'")
         if absent and not self.tasks and not (lenient and layout.tasks is None):
-            raise self._lacking(f"none of the tasks {', '.join(asked)}")
+            if layout.tasks is None:
+                raise self._lacking(
+                    "no standard label column, so give --labels FILE or name yours with --tasks"
+                )
+            raise self._lacking(f"no labels for {', '.join(asked)}")
+        self.tasks += tuple(t for t in extra_tasks if t not in asked and self._add(t, t))
         if any(self._columns.get(task) == Column(self._text) for task in self.tasks):
-            raise InputError(f"The column '{layout.text}' is the text, so it can't be a task.")
+            raise InputError(f"The column '{text}' is the text, so it can't be a task.")
         self._names = list(dict.fromkeys((*_OWN, *self.tasks, *layout.keep)))
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
@@ -115,11 +136,22 @@ class Reader:
         empty = pa.table(dict.fromkeys(self._names, pa.array([], pa.large_string())))
         return pd.concat(list(self) or [empty.to_pandas()], ignore_index=True)
 
+    def unused_columns(self) -> list[str]:
+        """Of the file that has the labels."""
+        columns = [
+            *self._columns.values(),
+            *self._joined.values(),
+            *(self._keys if self._labels else ()),
+        ]
+        used = {"", self._text, *(column.source for column in columns)}
+        return [name for name in (self._labels or self._table).columns if name not in used]
+
     def _add(self, name: str, source: str) -> bool:
         """Fill the result's column `name` from whichever files have `source`."""
-        if column := locate(self._table, source):
+        named = self.layout.tasks is not None
+        if column := locate(self._table, source, named):
             self._columns[name] = column
-        if self._labels and (column := locate(self._labels, source)):
+        if self._labels and (column := locate(self._labels, source, named)):
             self._joined[name] = column
         return name in self._columns or name in self._joined
 

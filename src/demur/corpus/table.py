@@ -41,10 +41,12 @@ class Table:
             raise InputError(f"{self.path} has {len(found)} columns named '{name}': rename one.")
         return found[0] if found else None
 
-    def require(self, name: str) -> str:
+    def require(self, name: str, option: str | None = None) -> str:
+        """`option` is the one by which a user names another column."""
         found = self.find(name)
         if found is None:
-            raise InputError(f"{self.path} has no column '{name}'; {self.listing()}.")
+            hint = f" Name one with {option}." if option else ""
+            raise InputError(f"{self.path} has no column '{name}'; {self.listing()}.{hint}")
         return found
 
     def listing(self) -> str:

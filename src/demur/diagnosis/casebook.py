@@ -41,15 +41,16 @@ class Casebook:
 class Clerk:
     """Fills a casebook, a sitting at a time. Their readings must be `explaining`."""
 
-    def __init__(self, classifier: Classifier, task: str, site: str | None = "site") -> None:
+    def __init__(self, classifier: Classifier, task: str | None, site: str | None = "site") -> None:
+        task = classifier.model.task_named(task)
         self.model, self.task, self.index = (
             classifier.model,
             task,
             classifier.model.task_index(task),
         )
-        self.site = site if site in classifier.tasks and site != task else None
         if site not in (None, "none", "site"):
-            self.model.task_index(site)
+            site = self.model.task_named(site)
+        self.site = site if site in classifier.tasks and site != task else None
         self.classes = self.model.classes | {"site": self.model.classes.get("site", [])}
         self.parts: list[tuple] = []
 

@@ -1,5 +1,6 @@
 """The training loop."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -95,7 +96,7 @@ def train(
     *,
     after_epoch: Callable[[Mtcnn, Progress], None] | None = None,
     resume: Path | None = None,
-    title: str = "training",
+    title: str = "a network",
 ) -> Mtcnn:
     """Train one network, saving each epoch to `resume` and going on from what is there."""
     assert recipe.epochs and recipe.batch_size, "the recipe must be sized for the corpus"
@@ -104,6 +105,10 @@ def train(
         vars(progress).update(checkpoint.restore(resume, learner.network, learner.optimiser))
     steps = -(-len(sample) // recipe.batch_size)
     planned, done = recipe.epochs * steps, len(progress.epochs) * steps
+    if learner.rank == 0:
+        logging.getLogger(__name__).info(
+            f"Training {title}: {len(sample):,} texts, {recipe.epochs} epochs"
+        )
     bar = tqdm(
         desc=title, total=planned, initial=done, leave=False, disable=learner.rank > 0 or None
     )

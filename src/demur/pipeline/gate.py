@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from demur.pipeline.figures import rows
+from demur.pipeline.figures import mean_coverage, rows
 
 
 def objections(evaluation: dict[str, Any], min_coverage: float | Mapping[str, float]) -> list[str]:
@@ -20,8 +20,7 @@ def objections(evaluation: dict[str, Any], min_coverage: float | Mapping[str, fl
     ]
     coverage = {task: row["coverage"] for task, row in rows(evaluation).items()}
     if not isinstance(min_coverage, Mapping):
-        tasks = evaluation["tasks"]
-        coverage = {"the mean task": sum(coverage[task] for task in tasks) / len(tasks)}
+        coverage = {"the mean task": mean_coverage(evaluation)}
         min_coverage = dict.fromkeys(coverage, min_coverage)
     return found + [
         f"{task} has a coverage of {coverage.get(task, 0):.1%}, under the floor of {floor:.1%}"

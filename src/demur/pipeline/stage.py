@@ -1,15 +1,16 @@
 """What the scripts in `pipelines/` share: where the files are, and how a stage starts and fails."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from demur import process
 from demur.corpus.reader import Layout
 from demur.errors import InputError
 from demur.pipeline.params import Params, load_params
-from demur.sweeping import sweep_rarely
 
 WORK = Path("work")
 INPUTS, DATA, VALIDATION = WORK / "inputs", WORK / "data", WORK / "validation.json"
@@ -25,12 +26,12 @@ RUN, GATE = WORK / "run.json", WORK / "gate.json"
 
 
 def run(stage: Callable[[Params], Iterable[str] | None]) -> None:
-    sweep_rarely()
+    process.prepare()
     try:
         for line in stage(load_params()) or ():
             print(line)
     except InputError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(re.sub(r"--(text|id|group|tasks|labels|key)\b", r"ingest.\1", f"Error: {error}"))
 
 
 def keep_private() -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import mlflow
-from matplotlib.figure import Figure
 from mlflow.entities import Metric
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
@@ -16,7 +15,6 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from demur.model import Model
 from demur.pipeline import figures, registry, store
 from demur.pipeline.params import Params
-from demur.report.figures.basics import COLOURS
 
 
 def track(
@@ -29,29 +27,23 @@ def track(
     """`data` is the ingest summary with the data's hash. No artifact may hold text or ids."""
     client, model = registry.connect(), Model.load(model_folder, "cpu")
     corpus = Path(params.ingest.data).name + " (synthetic)" * data["synthetic"]
-    tags = {"synthetic": str(data["synthetic"]), "model_id": model.id}
-    with mlflow.start_run(run_name=f"{corpus} {model.id[:6]}", tags=tags) as run:
+    promise = f"{100 * evaluation['overall']['promise']:g}%"
+    tags = {"synthetic": str(data["synthetic"]), "model_id": model.id, "promise": promise}
+    with mlflow.start_run(run_name=f"{promise} {corpus} {model.id[:6]}", tags=tags) as run:
         settings = params.model_dump(by_alias=True) | {"train": vars(model.recipe), "data": data}
         mlflow.log_params(dict(_flatten(settings)))
         mlflow.log_metrics(dict(_flatten(figures.metrics(evaluation), "/")))
+        mlflow.log_metric("coverage", figures.mean_coverage(evaluation))
         now = int(time.time() * 1000)
         curves = [
-            Metric(_safe(f"curves/{network}/{name}"), value, now, step)
+            Metric(_safe(f"training/{network}/{name}"), value, now, step)
             for network, epochs in model.curves.items()
             for step, epoch in enumerate(epochs, 1)
             for name, value in epoch.items()
         ]
         client.log_batch(run.info.run_id, metrics=curves)
         for task, outcome in (model.outcomes or {}).items():
-            for number, trial in enumerate(outcome.trials, 1):
-                with mlflow.start_run(run_name=f"{task} trial {number}", nested=True, tags=tags):
-                    mlflow.log_params(
-                        {"task": task, "doubt" if task == "auto" else "alpha": trial["threshold"]}
-                    )
-                    mlflow.log_metrics(
-                        {name: float(value) for name, value in trial.items() if name != "threshold"}
-                    )
-        mlflow.log_figure(_risk_coverage(evaluation), "risk_coverage.png")
+            _log_trials(task, outcome.trials, tags)
         for path in artifacts:
             mlflow.log_artifact(str(path))
         logged = mlflow.pyfunc.log_model(
@@ -66,7 +58,18 @@ def track(
             pip_requirements=[f"mlflow=={version('mlflow')}"],
             registered_model_name=store.NAME,
         )
-    return {"run_id": run.info.run_id, "version": str(logged.registered_model_version)}
+    number = str(logged.registered_model_version)
+    for name, value in tags.items():
+        client.set_model_version_tag(store.NAME, number, name, value)
+    return {"run_id": run.info.run_id, "version": number}
+
+
+def _log_trials(task: str, trials: list[dict[str, float]], tags: dict[str, str]) -> None:
+    threshold = "doubt" if task == "auto" else "alpha"
+    for number, trial in enumerate(trials, 1):
+        with mlflow.start_run(run_name=f"{task} trial {number}", nested=True, tags=tags):
+            mlflow.log_params({"task": task, threshold: trial["threshold"]})
+            mlflow.log_metrics({name: float(trial[name]) for name in trial.keys() - {"threshold"}})
 
 
 def _flatten(tree: dict[str, Any], joint: str = ".", prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -80,20 +83,3 @@ def _flatten(tree: dict[str, Any], joint: str = ".", prefix: str = "") -> Iterat
 def _safe(name: str) -> str:
     """MLflow refuses most punctuation in a name, and tasks are named by users."""
     return re.sub(r"[^\w ./-]|\.\.|//", "_", name)
-
-
-def _risk_coverage(evaluation: dict[str, Any]) -> Figure:
-    figure = Figure(figsize=(7, 4.5), layout="constrained")
-    axes = figure.subplots()
-    axes.set_prop_cycle(color=COLOURS)
-    for task, row in figures.rows(evaluation).items():
-        points = [(point["coverage"], point["accuracy"]) for point in row["risk_coverage"]]
-        (line,) = axes.plot(*zip(*points, strict=True), label=task.replace("$", r"\$"))
-        if row["coded"]:
-            axes.plot(row["coverage"], row["accuracy"], "o", color=line.get_color())
-    promise = evaluation["overall"]["promise"]
-    axes.axhline(promise, color="black", linestyle=":")
-    title = "Test reports" + " (synthetic)" * evaluation["synthetic"]
-    axes.set(title=title, xlabel="Share coded", ylabel="Accuracy", ylim=(promise - 0.12, 1.005))
-    axes.legend()
-    return figure

@@ -4,20 +4,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 from sklearn.manifold import TSNE
+from sklearn.preprocessing import minmax_scale
 
 from demur.topology.survey import Survey
 
 LABELS, WORDS, NODES, NODE_REPORTS = 12, 12, 1500, 3
+MAP_GRID = (9, 36)  # columns and rows; more cells than LABELS * WORDS
 SAMPLE, TYPICAL = 200, 0.25  # a node's keyword is in this share of a sample of its reports
 
 
 def findings(survey: Survey) -> dict[str, Any]:
     atlas, nodes, keywords = survey.atlas, survey.nodes(), survey.keywords()
     shown = nodes.nlargest(NODES, "size").sort_index()
-    counts = atlas.space.counts.sum(1).numpy()
-    commonest = np.argsort(-counts, kind="stable")[:LABELS]
-    labels = [survey.classes[label] for label in commonest if counts[label]]
+    commonest = survey.reports["label"].value_counts().index[:LABELS]
+    labels = [survey.classes[label] for label in commonest]
     index = pd.Index(atlas.space.words)
     candidates = survey.keywords("word").groupby("label")["word"]
     by_label = {label: index.get_indexer(words.unique()) for label, words in candidates}
@@ -27,7 +30,7 @@ def findings(survey: Survey) -> dict[str, Any]:
         present = atlas.bags[rows[:SAMPLE]][:, words].toarray() > 0
         return {
             "keywords": index[words[present.mean(0) >= TYPICAL][:WORDS]].tolist(),
-            "reports": survey.reports.iloc[rows[:NODE_REPORTS]].to_dict("records"),
+            "reports": survey.reports.loc[rows[:NODE_REPORTS], ["row", "id"]].to_dict("records"),
         }
 
     top = keywords[keywords["label"].isin(labels) & (keywords["rank"] <= WORDS)]
@@ -48,9 +51,11 @@ def findings(survey: Survey) -> dict[str, Any]:
 
 
 def _flatten(vectors: np.ndarray) -> np.ndarray:
-    """The paper's t-SNE map of keywords."""
+    """The paper's t-SNE map of keywords, with each moved to a cell of its own."""
+    cells = np.indices(MAP_GRID).reshape(2, -1).T / np.subtract(MAP_GRID, 1)
     if len(vectors) < 5 or vectors.shape[1] < 2:
-        return np.column_stack([np.arange(len(vectors)), np.zeros(len(vectors))])
+        return cells[: len(vectors)]
     perplexity = min(15, len(vectors) // 3)
     method = TSNE(perplexity=perplexity, metric="cosine", max_iter=500, random_state=0)
-    return method.fit_transform(vectors)
+    places = minmax_scale(method.fit_transform(vectors))
+    return cells[linear_sum_assignment(cdist(places, cells, "sqeuclidean"))[1]]

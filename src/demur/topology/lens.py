@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from sklearn.manifold import Isomap
 
-from demur.matrices import product
+from demur.matrices import main_directions, product
 
 REDUCED = 100
 ISOMAP_SAMPLE, ISOMAP_NEIGHBOURS = 1500, 15
@@ -18,7 +18,7 @@ def fit_reduction(features: np.ndarray, seed: int = 0) -> Callable[[np.ndarray],
     """The projection on the main directions of (a sample of) the features."""
     sample = torch.tensor(_sample(features, PCA_SAMPLE, seed), dtype=torch.float32)
     centre = sample.mean(0)
-    directions = torch.linalg.eigh((sample - centre).T @ (sample - centre))[1].T[-REDUCED:].flip(0)
+    directions = main_directions(sample - centre, REDUCED)
 
     def reduce(rows: np.ndarray) -> np.ndarray:
         blocks = torch.as_tensor(rows, dtype=torch.float32).split(BLOCK)

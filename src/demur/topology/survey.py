@@ -25,7 +25,7 @@ class Survey:
     classifier: Classifier
     task: str
     classes: list[str]
-    reports: pd.DataFrame  # `row` and `id` of each report in the atlas
+    reports: pd.DataFrame  # `row`, `id` and `label` of each report in the atlas
     atlas: Atlas
     unlabelled: int
 
@@ -34,11 +34,11 @@ class Survey:
         cls,
         classifier: Classifier,
         batches: Iterable[pd.DataFrame],
-        task: str,
+        task: str | None,
         distinct: bool = False,
     ) -> "Survey":
         model = classifier.model
-        model.task_index(task)
+        task = model.task_named(task)
         classes, tables, parts, unlabelled = {task: model.classes[task]}, [], [], 0
         for batch in batches:
             labels, classes = number_labels(batch, classes)
@@ -68,7 +68,9 @@ class Survey:
             patients_of(reports["group"], reports["digest"].to_numpy()),
             distinct,
         )
-        return cls(classifier, task, classes[task], reports[["row", "id"]], atlas, unlabelled)
+        return cls(
+            classifier, task, classes[task], reports[["row", "id", "label"]], atlas, unlabelled
+        )
 
     def keywords(self, kind: str | None = None, region: str | None = None) -> pd.DataFrame:
         """Words or phrases, of the accurate or the inaccurate nodes; by default all."""

@@ -84,8 +84,8 @@ def keyword_map(topology: dict, name: Namer) -> Figure:
         own = words[words["label"] == label]
         text = {
             "text": [plain(word) for word in own["word"]],
-            "textposition": "top center",
-            "textfont": {"size": 10, "color": style["color"]},
+            "textposition": "middle right",
+            "textfont": {"size": 11, "color": style["color"]},
         }
         traces.append(
             {
@@ -97,7 +97,7 @@ def keyword_map(topology: dict, name: Namer) -> Figure:
             }
             | text
         )
-    return figure(traces, {"visible": False}, {"visible": False}, 640)
+    return figure(traces, {"visible": False, "range": [-0.02, 1.13]}, {"visible": False}, 640)
 
 
 def _label_styles(labels: list[str]) -> dict[str, dict]:

@@ -24,16 +24,20 @@ const openers = {
   node: (index) => show(document.getElementById(`node-${index}`).content.cloneNode(true)),
 };
 
+async function draw(plot) {
+  if (!undrawn.delete(plot)) return;
+  const { data, layout } = JSON.parse(plot.firstElementChild.textContent);
+  await Plotly.newPlot(plot, data, layout, { displayModeBar: false, responsive: true });
+  plot.on("plotly_click", ({ points }) => openers[plot.dataset.opens]?.(points[0].customdata));
+}
+
 // A plot is drawn as it nears the screen, so that a large page opens at once.
+const undrawn = new Set(document.querySelectorAll(".plot"));
 const watcher = new IntersectionObserver(async (entries) => {
-  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
-    watcher.unobserve(target);
-    const { data, layout } = JSON.parse(target.firstElementChild.textContent);
-    await Plotly.newPlot(target, data, layout, { displayModeBar: false, responsive: true });
-    target.on("plotly_click", ({ points }) => openers[target.dataset.opens]?.(points[0].customdata));
-  }
+  for (const entry of entries) if (entry.isIntersecting) await draw(entry.target);
 }, { rootMargin: "300px" });
-document.querySelectorAll(".plot").forEach((plot) => watcher.observe(plot));
+undrawn.forEach((plot) => watcher.observe(plot));
+window.addEventListener("beforeprint", () => undrawn.forEach(draw));
 
 document.addEventListener("click", ({ target }) => {
   if (target.dataset.row) openReport(Number(target.dataset.row));
