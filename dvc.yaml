@@ -22,7 +22,7 @@ stages:
       - work/inputs/training.json
       - work/data
       - work/validation.json
-    params: [train, remedies]
+    params: [train, remedies, ingest.text, ingest.id, ingest.group]
     outs: [work/network]
   tune:
     cmd: ./run.sh stage tune

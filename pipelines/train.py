@@ -2,7 +2,7 @@
 
 from demur import Classifier
 from demur.abstention.evidence import save_held_out
-from demur.commands.data import Reports
+from demur.commands.reports import Reports
 from demur.corpus.reader import Layout
 from demur.diagnosis.hierarchy import Hierarchy
 from demur.diagnosis.remedies import cross_fitted_causes, remedy

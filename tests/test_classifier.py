@@ -234,7 +234,7 @@ def test_prediction_needs_none_of_the_pipelines_libraries(model):
 def test_explanations_do_not_depend_on_the_batches(classifier, fresh, monkeypatch):
     texts, targets = fresh.text[:25], fresh.topic[:25]
     whole = classifier.explain(texts, "topic", targets)
-    monkeypatch.setattr("demur.classifier.BATCH", 8)
+    monkeypatch.setattr("demur.network.mtcnn.BATCH_REPORTS", {"cpu": 8})
     joined = classifier.explain(texts, "topic", targets)
     assert [each.target for each in joined] == list(targets)
     assert [each.tokens for each in joined] == [each.tokens for each in whole]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import demur
-from demur.commands.data import labelled_reports
+from demur.commands.reports import labelled_reports
 from demur.corpus.reader import Layout
 
 

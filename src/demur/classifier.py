@@ -20,7 +20,7 @@ from demur.checks import by_task, check_share
 from demur.corpus.codes import unify
 from demur.corpus.reader import Layout
 from demur.errors import InputError
-from demur.examples import BATCH, Examples, Labels, as_reports, in_batches
+from demur.examples import Examples, Labels, as_reports, in_batches
 from demur.explanations import Explanations
 from demur.fitting import Fitting
 from demur.model import Fingerprints, Model
@@ -105,7 +105,7 @@ class Classifier:
             find_dependencies(examples.labels, examples.sizes),
             Fingerprints.of(examples.digests[examples.rows]),
             examples.synthetic,
-            {role: name for role in ("group", "text", "id") if (name := getattr(layout, role))},
+            layout.named(),
             {name: progress.epochs for name, progress in fitting.curves.items()},
         )
         return self
@@ -171,9 +171,9 @@ class Classifier:
         self.model.save(path)
 
     def read(self, texts: pa.LargeStringArray, explaining: bool = False) -> Iterator[Reading]:
-        size = BATCH // 2 if explaining else BATCH  # a pass that explains holds four times as much
+        size = self.model.predictor.network.batch_size(explaining)
         starts: Iterable[int] = range(0, max(len(texts), 1), size)
-        if len(texts) > 10 * BATCH:
+        if len(texts) > 10 * size:
             starts = tqdm(starts, unit=" reports", unit_scale=size, leave=False, disable=None)
         return (Reading(self.model, texts[start : start + size], explaining) for start in starts)
 

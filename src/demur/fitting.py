@@ -47,12 +47,7 @@ class Fitting:
             if len(classes) < 2:
                 count = "a single class" if classes else "no labels"
                 raise InputError(f"The task '{task}' has {count}: leave it out of the tasks.")
-        groups, reports = examples.patients.max() + 1, len(examples.rows)
-        if groups < 2 or groups < min(FEW_GROUPS, reports / 10):
-            raise InputError(
-                f"The {reports:,} texts form too few groups ({groups}) to hold some out: "
-                "a group should be one person's texts, and copies of a text count as one."
-            )
+        self._need_groups(2)
         self.free_schedule = self.recipe.epochs is None
         self.recipe = self.recipe.sized_for(len(examples.rows))
         self.targets = Targets(examples.labels, examples.sizes)
@@ -62,6 +57,8 @@ class Fitting:
     def run(self) -> tuple[Predictor, tuple[Evidence, Truth] | None]:
         """The predictor to deploy and, unless it never abstains, the held-out predictions."""
         rows, recipe = self.examples.rows, self.recipe
+        if recipe.mode != "none":
+            self._need_groups(min(FEW_GROUPS, len(rows) / 10))
         little = self.examples.tokens.lengths[rows].sum() < LITTLE_TEXT
         if self.free_schedule and little and recipe.mode != "joint":
             self.recipe = self._shortest_good_schedule()
@@ -112,6 +109,13 @@ class Fitting:
         return Predictor.around(
             network, sample, self.targets.labels[rows], examples.sizes, recipe.seed
         )
+
+    def _need_groups(self, least: float) -> None:
+        if (groups := self.examples.patients.max() + 1) < least:
+            raise InputError(
+                f"The {len(self.examples.rows):,} texts form too few groups ({groups}) to hold "
+                "some out: a group should be one person's texts, and copies count as one."
+            )
 
     def _shortest_good_schedule(self) -> Recipe:
         """Double the epochs for as long as that lowers the loss on one fold."""

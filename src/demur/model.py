@@ -75,7 +75,7 @@ class Model:
         """The model's spelling of a task. A model with only one needs no name."""
         tasks = list(self.classes)
         if name is None and len(tasks) > 1:
-            raise InputError(f"Name a task with --task; the model has {', '.join(tasks)}.")
+            raise InputError(f"Name the task (--task), one of {', '.join(tasks)}.")
         for task in sorted(tasks, key=lambda task: task != name):
             if name is None or name_key(task) == name_key(name):
                 return task
@@ -124,7 +124,7 @@ class Model:
             "format": FORMAT,
             "synthetic": self.synthetic,
             "group": None,
-            **{_LAYOUT_KEYS[role]: column for role, column in self.layout.items()},
+            **{_LAYOUT_KEYS[role]: column for role, column in sorted(self.layout.items())},
             "outcomes": self.outcomes
             and {name: asdict(each) for name, each in self.outcomes.items()},
             "recipe": asdict(replace(self.recipe, device="auto")),

@@ -72,5 +72,5 @@ def test_free_text_is_refused_unquoted(labels):
 def test_a_histology_claims_no_behavior_that_its_reports_lack():
     assert unified(["8500/3", "8500/3", "8140/3"], "histology") == ["8500/3", "8500/3", "8140/3"]
     assert unified(["8500/3", "8500/2", "8140/3"], "histology") == ["8500", "8500", "8140"]
-    later = unify(pd.Series(["8500/2", "M-85003", "8500"]), "histology", known=["8500/3"])
+    later = unify(pd.Series(["8500-2", "M-85003", "8500"]), "histology", known=["8500/3"])
     assert later.tolist() == ["8500/2", "8500/3", "8500/3"]

@@ -1,5 +1,6 @@
 """Which columns are read, and the join to a labels file."""
 
+import pandas as pd
 import pytest
 
 from demur.corpus.reader import Layout, Reader
@@ -124,3 +125,17 @@ def test_the_key_may_have_another_name_in_the_labels_and_lost_zeros_are_noticed(
     assert columns(joined)["site"] == ["C34", "-"]
     assert joined.ledger.notes == {"reports would match a row of labels but for leading zeros": 1}
     assert joined.unused_columns() == ["Side"]
+
+
+def test_a_behavior_that_first_varies_late_is_found(reader):
+    assert "behavior" in reader("text,histology\n" + "a,8500/3\n" * 5000 + "b,8500/2\n").tasks
+
+
+def test_usual_columns_come_before_the_defaults_whatever_other_sheets_hold(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"id": ["x"], "No": ["7"], "text": ["a"]}).to_excel(
+            book, sheet_name="texts", index=False
+        )
+        pd.DataFrame({"No": ["7"]}).to_excel(book, sheet_name="notes", index=False)
+    layout = Layout(tasks=(), usual={"text": "Message", "id": "No", "group": "No"})
+    assert Reader(tmp_path / "a.xlsx", layout).read().values.tolist() == [["7", "a", "7"]]

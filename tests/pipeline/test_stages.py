@@ -1,5 +1,5 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pandas as pd
@@ -7,13 +7,15 @@ import pytest
 
 from demur import InputError
 from demur.abstention.tuning import PROMISE
+from demur.commands.reports import labelled_reports
 from demur.diagnosis.ale import Cohorts
 from demur.network.recipe import Recipe
-from demur.pipeline import registry
+from demur.pipeline import registry, stage
 from demur.pipeline.gate import objections
 from demur.pipeline.ingest import ingest
 from demur.pipeline.params import load_params
 from demur.pipeline.validation import validate
+from demur.writing import write_json, write_table
 
 ROOT = Path(__file__).parents[2]
 
@@ -113,3 +115,15 @@ def test_the_demo_never_displaces_a_real_champion_and_a_failure_loses_the_alias(
     assert [registry.record_gate(run, passed=True) for run in runs] == [True, False]
     registry.record_gate(runs[0], passed=False)
     assert not client.get_registered_model("demur").aliases
+
+
+def test_the_source_files_column_names_are_not_applied_to_the_ingested_files(
+    classifier, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    write_json({"tasks": {"team": 3}}, stage.SUMMARY)
+    write_table(
+        [pd.DataFrame({"id": ["1"], "patient_id": "p", "text": "a", "team": "b"})], stage.TEST
+    )
+    model = replace(classifier.model, layout={"id": "accession", "group": "id"})
+    assert labelled_reports(model, stage.TEST, stage.layout()).read().group.tolist() == ["p"]

@@ -8,8 +8,7 @@ import pandas as pd
 
 from demur.classifier import load
 from demur.commands.coding import left_out
-from demur.commands.data import labelled_reports, reports_for
-from demur.corpus.formats import has_column
+from demur.commands.reports import labelled_reports, reports_for
 from demur.corpus.lookups import read_names
 from demur.corpus.reader import Layout
 from demur.diagnosis.ale import Cohorts
@@ -72,13 +71,7 @@ def topology(
 
     classifier = load(model, device)
     reports = labelled_reports(classifier.model, data, layout)
-    queries = None
-    if query:
-        named = {"text": layout.text, "id": layout.id}  # DATA's names, which these need not have
-        present = {role: name for role, name in named.items() if name and has_column(query, name)}
-        queries = reports_for(
-            classifier.model, query, Layout(present.get("text"), present.get("id"))
-        )
+    queries = query and reports_for(classifier.model, query, Layout(usual=layout.named()))
     inputs = (*reports.files, model, *filter(None, [query]))
     with replacing_folder(out, marker="graph.json", inputs=inputs) as draft:
         survey = Survey.of(classifier, reports, task, distinct)
@@ -131,8 +124,8 @@ def report(
     shape = shapes.findings(Survey.of(classifier, reports, task or default_task(sizes, "site")))
     texts = None
     if not no_text:
-        rows = set.union(*rows_shown(diagnosis, shape))
-        texts = Texts(*[texts_of(reports, rows)] * 2)
+        found = texts_of(reports, set.union(*rows_shown(diagnosis, shape)))
+        texts = Texts(diagnosis=found, topology=found)
     write_report(out, evaluation, diagnosis, shape, texts, namer, (*reports.files, model, *names))
     return [*reports.remarks(), f"Wrote {out}." + ("" if no_text else " It holds texts from DATA.")]
 

@@ -14,8 +14,9 @@ import torch.distributed as dist
 
 from demur import predictions
 from demur.classifier import Classifier, load
-from demur.commands.data import Reports, labelled_reports, reports_for
+from demur.commands.reports import Reports, labelled_reports, reports_for
 from demur.corpus.reader import Layout
+from demur.corpus.table import name_key
 from demur.errors import InputError
 from demur.evaluation import evaluate_sittings
 from demur.explanations import TOP_WORDS
@@ -64,10 +65,9 @@ def predict(
     with table_writer(out, inputs=inputs) as write_codes, listing as write_list:
         for batch in reports:
             codes = classifier.predict(batch["text"], batch["id"])
-            if clash := set(keep) & {*codes, *predictions.WORKLIST}:
-                raise InputError(
-                    f"The column '{min(clash)}' can't be kept: an output has that name."
-                )
+            taken = set(map(name_key, [*codes, *(predictions.WORKLIST if worklist else ())]))
+            if clash := [name for name in keep if name_key(name) in taken]:
+                raise InputError(f"The column '{clash[0]}' can't be kept: an output has that name.")
             codes = pd.concat([batch[["id", *keep]], codes.drop(columns="id")], axis=1)
             write_codes(codes)
             if write_list:

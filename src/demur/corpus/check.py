@@ -66,10 +66,10 @@ class Findings:
                 f"{ledger.read - labelled:,} missing",
                 _tally("  Identical texts with different labels", found.conflicting),
                 _tally("  Texts that contain their own label", found.telling),
-                *[_tally("  Labels that are no code", found.malformed)]
-                * bool(len(found.malformed)),
-                *_class_lines(task, found.counts),
             ]
+            if len(found.malformed):
+                lines.append(_tally("  Labels that are no code", found.malformed))
+            lines += _class_lines(task, found.counts)
         return "\n".join(lines)
 
     def table(self) -> Iterator[pd.DataFrame]:

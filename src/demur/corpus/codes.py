@@ -141,7 +141,9 @@ def spellings(
 
     def spelt(label: str) -> str:
         ours, theirs = behaviors[label], behaviors.get(chosen[keys[label]])
-        return label if ours and theirs and ours != theirs else chosen[keys[label]]
+        return (
+            f"{keys[label]}/{ours}" if ours and theirs and ours != theirs else chosen[keys[label]]
+        )
 
     exact = set(known)
     return {

@@ -1,9 +1,10 @@
 """Where each column of the result comes from: a column of the file, or a part of its codes."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -57,22 +58,25 @@ def locate(table: Table, name: str, named: bool = False) -> Column | None:
 
     A histology column that always has one behavior yields it only if the user `named` that task.
     """
-    if source := _first(table, (name, *_SYNONYMS.get(name, ()))):
+    if source := table.first((name, *_SYNONYMS.get(name, ()))):
         return Column(source)
     if name not in _WHOLES:
         return None
     form, wholes = _WHOLES[name]
-    source = _first(table, wholes)
+    source = table.first(wholes)
     if source is None:
         return None
-    values = _sample(table, source)
+    batches = _values(table, source)
+    values = next(batches, [])
     codes = [code for code in map(form, values) if code]
     dotted = form is morphology and any(c["mark"] == "." and behavior_of(c) for c in codes)
     part = partial(_part, name, dotted)
     if 2 * len(codes) < len(values) or (codes and not any(map(part, codes))):
         return None
-    if source == table.find("histology") and not named and len(set(map(part, codes)) - {None}) < 2:
-        return None
+    if source == table.find("histology") and not named:
+        every = filter(None, map(form, {*values, *chain.from_iterable(batches)}))
+        if len(set(map(part, every)) - {None}) < 2:
+            return None
     return _Part(source, name, form, part)
 
 
@@ -84,14 +88,9 @@ def _part(field: str, dotted: bool, code: re.Match[str]) -> str | None:
     return code["histology"] if field == "histology" else behavior_of(code, dotted)
 
 
-def _first(table: Table, names: Sequence[str]) -> str | None:
-    return next(filter(None, map(table.find, names)), None)
-
-
-def _sample(table: Table, source: str) -> list[str]:
-    """The values of the first batch that has any."""
+def _values(table: Table, source: str) -> Iterator[list[str]]:
+    """A column's values, for each batch that has any."""
     ledger = Ledger(table.path, lenient=True)
     for batch in table.read([source], ledger):
         if values := Column(source).take(batch, ledger).drop_null().to_pylist():
-            return values
-    return []
+            yield values

@@ -33,13 +33,6 @@ def open_table(path: Path, expected: Sequence[str]) -> Table:
     return Table(path, table.columns, read)
 
 
-def has_column(path: Path, name: str) -> bool:
-    try:
-        return open_table(path, [name]).find(name) is not None
-    except InputError:  # whoever reads the file will say what is wrong with it
-        return False
-
-
 def _open(path: Path, expected: Sequence[str]) -> Table:
     # The formats that need a library of their own are imported only when one turns up.
     if path.is_dir():

@@ -1,7 +1,7 @@
 """The one reader through which every command gets its reports."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from demur.corpus.table import Table
 from demur.errors import InputError
 
 _OWN = ("id", "text", "group")
+_OWN_DEFAULTS = {"text": "text", "id": "id", "group": "patient_id"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,17 @@ class Layout:
     keep: tuple[str, ...] = ()  # further columns, passed through
     labels: Path | None = None  # a second file, whose labels come before those of the first
     key: str | None = None  # the column that joins them, or `first=second`; None: the id column
+    usual: Mapping[str, str] = field(default_factory=dict)  # a text, id or group to try first
+
+    def named(self) -> dict[str, str]:
+        """Those of the text, id and group whose columns are named."""
+        return {role: name for role in _OWN if (name := getattr(self, role))}
+
+    def names_for(self, role: str) -> list[str]:
+        """The columns that may hold the `text`, `id` or `group`, best first."""
+        if named := getattr(self, role):
+            return [named]
+        return list(filter(None, [self.usual.get(role), _OWN_DEFAULTS[role]]))
 
 
 class Reader:
@@ -58,53 +70,23 @@ class Reader:
         for name in (*asked, *layout.keep):
             if name in _OWN or not name.strip():
                 raise InputError(f"A task or kept column can't be called '{name}': rename it.")
-        if layout.key and not layout.labels:
-            raise InputError("A key joins a labels file to the reports, but none was given.")
-        if layout.labels and not Path(layout.labels).exists():
-            raise InputError(
-                f"The labels file {layout.labels} does not exist; for a column, use --tasks."
-            )
-
-        text, id_name, group = (
-            layout.text or "text",
-            layout.id or "id",
-            layout.group or "patient_id",
-        )
-        key, _, labels_key = (layout.key or id_name).partition("=")
-        labels_key, expected = labels_key or key, (id_name, group, *asked, *layout.keep)
-        self._table = table = open_table(self.path, (text, *expected))
-        self._text = table.require(text, "--text")
-        ids = table.require(layout.id, "--id") if layout.id else table.find(id_name)
+        texts, id_names, groups = (layout.names_for(role) for role in _OWN_DEFAULTS)
+        expected = (*id_names, *groups, *asked, *layout.keep)
+        self._table, self._text = _open_with(self.path, texts, expected)
+        ids = self._table.require(layout.id, "--id") if layout.id else self._table.first(id_names)
         self._columns = {"id": Column(ids)} if ids else {}
         self._joined: dict[str, Column] = {}
-        self._labels = None
-        if layout.labels:
-            self._labels = open_table(Path(layout.labels), (labels_key, *expected))
-            hint = "--key, as in --key id=number if the files differ"
-            self._keys = (
-                Column(table.require(key, hint)),
-                Column(self._labels.require(labels_key, hint)),
-            )
-
-        self.grouped = self._add("group", group)
+        self._labels = self._open_labels(layout.key or ids or "id", expected)
+        self.grouped = any(self._add("group", name) for name in groups)
         if layout.group and not self.grouped:
-            raise self._lacking(f"no column '{group}'")
+            raise self._lacking(f"no column '{layout.group}'")
         for name in layout.keep:
             if not self._add(name, name):
                 raise self._lacking(f"no column '{name}'")
-        self.tasks: tuple[str, ...] = tuple(task for task in asked if self._add(task, task))
-        absent = [task for task in asked if task not in self.tasks]
-        if absent and layout.tasks is not None and not optional_tasks:
-            raise self._lacking(f"no column '{absent[0]}'")
-        if absent and not self.tasks and not (lenient and layout.tasks is None):
-            if layout.tasks is None:
-                raise self._lacking(
-                    "no standard label column, so give --labels FILE or name yours with --tasks"
-                )
-            raise self._lacking(f"no labels for {', '.join(asked)}")
+        self.tasks = self._find_tasks(asked, optional_tasks)
         self.tasks += tuple(t for t in extra_tasks if t not in asked and self._add(t, t))
         if any(self._columns.get(task) == Column(self._text) for task in self.tasks):
-            raise InputError(f"The column '{text}' is the text, so it can't be a task.")
+            raise InputError(f"The column '{self._text}' is the text, so it can't be a task.")
         self._names = list(dict.fromkeys((*_OWN, *self.tasks, *layout.keep)))
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
@@ -146,6 +128,33 @@ class Reader:
         used = {"", self._text, *(column.source for column in columns)}
         return [name for name in (self._labels or self._table).columns if name not in used]
 
+    def _open_labels(self, keys: str, expected: Sequence[str]) -> Table | None:
+        path = self.layout.labels
+        if not path:
+            if self.layout.key:
+                raise InputError("A key joins a labels file to the reports, but none was given.")
+            return None
+        if not Path(path).exists():
+            raise InputError(f"The labels file {path} does not exist; for a column, use --tasks.")
+        ours, theirs = keys.split("=", 1) if "=" in keys else (keys, keys)
+        labels = open_table(Path(path), (theirs, *expected))
+        hint = "--key, as in --key id=number if the files differ"
+        self._keys = Column(self._table.require(ours, hint)), Column(labels.require(theirs, hint))
+        return labels
+
+    def _find_tasks(self, asked: Sequence[str], optional: bool) -> tuple[str, ...]:
+        found = tuple(task for task in asked if self._add(task, task))
+        absent = [task for task in asked if task not in found]
+        if self.layout.tasks is None:
+            if not found and not self.ledger.lenient:
+                remedy = "give --labels FILE or name yours with --tasks"
+                raise self._lacking(f"no standard label column, so {remedy}")
+        elif absent and not optional:
+            raise self._lacking(f"no column '{absent[0]}'")
+        elif absent and not found:
+            raise self._lacking(f"no labels for {', '.join(asked)}")
+        return found
+
     def _add(self, name: str, source: str) -> bool:
         """Fill the result's column `name` from whichever files have `source`."""
         named = self.layout.tasks is not None
@@ -181,3 +190,15 @@ class Reader:
         cells["id"], cells["text"] = ids.fill_null(""), batch[self._text].fill_null("")
         cells.setdefault("group", pa.nulls(batch.num_rows, pa.large_string()))
         return pa.table({name: cells[name] for name in self._names})
+
+
+def _open_with(path: Path, texts: Sequence[str], expected: Sequence[str]) -> tuple[Table, str]:
+    """The table, found by the first of these names for its text that it has, and that column."""
+    errors = []
+    for name in texts:
+        try:
+            table = open_table(path, (name, *expected))
+            return table, table.require(name, "--text")
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]

@@ -41,6 +41,9 @@ class Table:
             raise InputError(f"{self.path} has {len(found)} columns named '{name}': rename one.")
         return found[0] if found else None
 
+    def first(self, names: Iterable[str]) -> str | None:
+        return next(filter(None, map(self.find, names)), None)
+
     def require(self, name: str, option: str | None = None) -> str:
         """`option` is the one by which a user names another column."""
         found = self.find(name)

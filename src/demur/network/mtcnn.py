@@ -72,8 +72,11 @@ class Ensemble:
             # What each tap makes of the embedding's centroid, (12, filters) for each member.
             self.origins = [net.taps @ net.embedding.mean(0) for net in members]
 
+    def batch_size(self, with_parts: bool) -> int:
+        return BATCH_REPORTS[self.device.type] // (1 + with_parts)  # parts take much memory
+
     def passes(self, tokens: Tokens, with_parts: bool = False) -> Iterator[tuple[Tokens, Pass]]:
-        size = BATCH_REPORTS[self.device.type] // (1 + with_parts)
+        size = self.batch_size(with_parts)
         for start in range(0, max(len(tokens), 1), size):
             batch = tokens.between(start, start + size)
             yield batch, self.forward(batch, with_parts)

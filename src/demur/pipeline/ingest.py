@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from demur.commands.data import Reports
+from demur.commands.reports import Reports
 from demur.corpus import public
 from demur.corpus.codes import unify
 from demur.corpus.reader import Layout

@@ -47,7 +47,7 @@ def read_json(path: Path) -> Any:
 
 def layout() -> Layout:
     """Of the ingested files."""
-    return Layout(tasks=tuple(read_json(SUMMARY)["tasks"]))
+    return Layout("text", "id", "patient_id", tuple(read_json(SUMMARY)["tasks"]))
 
 
 def task_or(chosen: str | None, preferred: str) -> str:
