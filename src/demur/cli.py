@@ -22,8 +22,8 @@ hierarchy_option = click.option(
 )
 
 _LAYOUT = {
-    "text": click.option("--text", metavar="COL", help="The texts. [default: as trained, or text]"),
-    "id": click.option("--id", metavar="COL", help="Names each row. [default: as trained, or id]"),
+    "text": click.option("--text", metavar="COL", help="The texts. [default: text, or a model's]"),
+    "id": click.option("--id", metavar="COL", help="Names each row. [default: id, or a model's]"),
     "group": click.option("--group", metavar="COL", help="Whom each text is by or about."),
     "labels": click.option("--labels", type=PATH, metavar="FILE", help="A second file of labels."),
     "key": click.option("--key", metavar="COL[=COL]", help="Joins the files. [default: id]"),
