@@ -16,9 +16,11 @@ from distributed.utils import open_port
 import demur
 
 
-def test_torchrun_trains_the_same_model(run, data, fresh, tmp_path):
+def test_torchrun_trains_the_same_model(data, fresh, tmp_path):
     train = ["train", data, "--tasks", "topic,plan", "--mode", "none", "--epochs", "1", "--out"]
-    run(*train, tmp_path / "one")
+    # Rounding depends on the threads, and in so small a vocabulary it can flip a vector's sign.
+    env = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    subprocess.run([sys.executable, "-m", "demur", *train, tmp_path / "one"], check=True, env=env)
     torchrun = [
         sys.executable,
         "-m",
@@ -34,7 +36,7 @@ def test_torchrun_trains_the_same_model(run, data, fresh, tmp_path):
         *train,
         tmp_path / "two",
     ]
-    subprocess.run(command, check=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, timeout=300)
+    subprocess.run(command, check=True, env=env, timeout=300)
     one, two = (
         demur.load(tmp_path / name).probabilities(fresh.text, "topic") for name in ("one", "two")
     )
@@ -91,3 +93,12 @@ def test_killing_a_dask_worker_loses_no_row_and_repeats_none(
         words.map(list).tolist()
         == classifier.explain(fresh.text[:100], "team").table().words.map(list).tolist()
     )
+
+
+def test_a_process_keeps_to_the_threads_that_it_is_given(model):
+    code = (
+        f"import demur, numba, torch; demur.load({str(model)!r}).predict(['refund']); "
+        "print(torch.get_num_threads(), numba.get_num_threads())"
+    )
+    one = os.environ | {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "2"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=one).split() == [b"1", b"1"]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from demur.network.tokeniser import share_out
+from demur.network.threads import follow_torch, share_out
 from demur.network.tokens import Tokens
 
 
@@ -19,12 +19,13 @@ class Bags(NamedTuple):
 
 def sum_by_word(tokens: Tokens, values: np.ndarray, words: int) -> Bags:
     """Add up each report's token `values` by word, for the known words with ids below `words`."""
-    shares = share_out(tokens.offsets, numba.get_num_threads())
+    shares = share_out(tokens.offsets)
     return Bags(*_sum_by_word(tokens.ids, tokens.offsets, values, words, shares))
 
 
 def largest(bags: Bags, top: int) -> Bags:
     """Each row's `top` entries by magnitude, largest first, without zeros."""
+    follow_torch()
     words, values = _largest(*bags, min(top, int(np.diff(bags.offsets).max(initial=0)) + 1))
     present = values != 0
     return Bags(values[present], words[present], np.append(0, present.sum(1).cumsum()))

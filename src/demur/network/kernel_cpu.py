@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from demur.network.lanes import LANES, add, if_greater, load, spread, store
-from demur.network.tokeniser import share_out
+from demur.network.threads import share_out
 
 
 class Pooling:
@@ -17,7 +17,7 @@ class Pooling:
     slab_filters = LANES
 
     def __init__(self, ids: torch.Tensor, offsets: torch.Tensor, *others: torch.Tensor) -> None:
-        shares = share_out(offsets.numpy(), torch.get_num_threads())
+        shares = share_out(offsets.numpy())
         self.arrays = (ids.numpy(), offsets.numpy(), shares, *(each.numpy() for each in others))
 
     def __call__(self, slab: torch.Tensor, column: int) -> None:

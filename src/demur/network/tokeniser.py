@@ -29,6 +29,7 @@ from demur.network.alphabet import (
     SILENT,
     alphabet,
 )
+from demur.network.threads import share_out
 
 # A word is known by its 64-bit FNV-1a hash, so that no string is made for a token.
 _SEED, _PRIME = 0xCBF29CE484222325, 0x100000001B3
@@ -68,15 +69,8 @@ def scan(texts: pa.LargeStringArray, last: int | None = None, with_spans: bool =
     # The highest byte bounds the code points, and a short alphabet is quicker to make.
     highest = octets[bounds[0] : bounds[-1]].max(initial=0)
     letters = alphabet(0x80 if highest < 0x80 else 0x3000 if highest < 0xE3 else PLANES)
-    shares = share_out(bounds, numba.get_num_threads())
+    shares = share_out(bounds)
     return Scan(*_scan_all(octets, bounds, shares, *letters, last or len(octets), with_spans))
-
-
-def share_out(offsets: np.ndarray, parts: int) -> np.ndarray:
-    """Cut ragged rows into `parts` runs of about equal length. Returns the rows at the cuts."""
-    cuts = np.searchsorted(offsets, offsets[0] + np.arange(parts + 1) * np.ptp(offsets) // parts)
-    cuts[-1] = len(offsets) - 1
-    return cuts
 
 
 def _encoded(number: int, text: object) -> bytes:
