@@ -19,7 +19,7 @@ def main(params: Params) -> list[str]:
     texts = Texts(*(texts_of(Reader(file, stage.layout()), rows) for file, rows in sources))
     write_report(stage.REPORT, evaluation, diagnosis, topology, texts, names)
     write_report(stage.BARE_REPORT, evaluation, diagnosis, topology, None, names)
-    return [f"Wrote {stage.REPORT}. It holds report text."]
+    return [f"Wrote {stage.REPORT}. It holds texts from your data."]
 
 
 if __name__ == "__main__":

@@ -105,7 +105,7 @@ def train(
         vars(progress).update(checkpoint.restore(resume, learner.network, learner.optimiser))
     steps = -(-len(sample) // recipe.batch_size)
     planned, done = recipe.epochs * steps, len(progress.epochs) * steps
-    if learner.rank == 0:
+    if learner.rank == 0 and not progress.finished:
         logging.getLogger(__name__).info(
             f"Training {title}: {len(sample):,} texts, {recipe.epochs} epochs"
         )
