@@ -80,7 +80,7 @@ def test_gradinp(speedup, workload):
     assert speedup(ours, theirs, scale=scale) >= 125
 
 
-@pytest.mark.parametrize(("size", "floor"), [(64, 24), (128, 38)])
+@pytest.mark.parametrize(("size", "floor"), [(64, 28), (128, 38)])
 def test_training_step(speedup, learner, size, floor):
     sample, dense = learner.sample, DenseMtcnn(learner.network)
     optimiser = torch.optim.AdamW(dense.parameters(), fused=True)
