@@ -151,9 +151,8 @@ def _as_table(figures: dict[str, Any]) -> str:
     shares = table[["baseline_accuracy", "accuracy", "coverage"]].astype(float)
     shown = shares.map("{:.1%}".format, na_action="ignore").fillna("-")
     shown = shown.rename(columns={"baseline_accuracy": "baseline"})
-    return shown.assign(
-        promise=table["verdict"].where(table["coded"] > 0, "nothing coded")
-    ).to_string()
+    verdicts = table["verdict"].where(table["coded"] > 0, "nothing coded")
+    return shown.assign(promise=verdicts).to_string()
 
 
 @contextmanager
