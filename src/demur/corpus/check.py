@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from demur.corpus.codes import FIELDS, code_pattern, mention, spellings
+from demur.corpus.codes import FIELDS, malformed, mention, spellings
 from demur.corpus.ledger import Ledger
 from demur.corpus.reader import Reader
 
@@ -144,11 +144,10 @@ class _Tally:
         rows = np.flatnonzero((classes >= 0) & (texts != 0))
         variety = pd.Series(classes[rows]).groupby(texts[rows]).transform("nunique").to_numpy()
         telling = _numbers(np.concatenate(self.telling) & (classes >= 0))
-        pattern = code_pattern(self.task)
-        is_code = np.array([*(bool(pattern and pattern(label)) for label in chosen), False])[labels]
-        malformed = _numbers((classes >= 0) & ~is_code & (2 * is_code.sum() > (classes >= 0).sum()))
+        strays = malformed(counts, self.task)
+        no_code = _numbers(np.array([*(name in strays for name in chosen.values()), False])[labels])
         conflicting = rows[variety > 1] + 1
-        return TaskFindings(chosen, dict(counts.most_common()), conflicting, telling, malformed)
+        return TaskFindings(chosen, dict(counts.most_common()), conflicting, telling, no_code)
 
 
 def _fingerprints(values: Iterable[str]) -> np.ndarray:

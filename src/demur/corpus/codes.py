@@ -7,7 +7,7 @@ field's form are read as codes. Values alone can't tell: 81403 is also a postcod
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -74,12 +74,12 @@ def morphology(label: str) -> re.Match[str] | None:
     return _MORPHOLOGY.fullmatch(label)
 
 
-def code_pattern(task: str) -> Callable[[str], re.Match[str] | None] | None:
-    """What recognises a well-formed code of this task, if it is a field that has such codes."""
-    patterns = {"subsite": topography, "topography": topography}
-    return (patterns | dict.fromkeys(("histology", "morphology"), morphology)).get(
-        _kind(task) or ""
-    )
+def malformed(counts: Mapping[str, int], task: str) -> set[str]:
+    """The classes that lack the field's form. None do where most labels are words, not codes."""
+    forms = {"subsite": topography, "topography": topography}
+    form = (forms | dict.fromkeys(("histology", "morphology"), morphology)).get(_kind(task) or "")
+    strays = {name for name in counts if not (form and form(name))}
+    return strays if 2 * sum(counts[name] for name in strays) < sum(counts.values()) else set()
 
 
 def code_key(task: str, label: str) -> str:
@@ -140,10 +140,9 @@ def spellings(
         chosen.setdefault(key, key if mixed and behaviors[label] else label)
 
     def spelt(label: str) -> str:
-        ours, theirs = behaviors[label], behaviors.get(chosen[keys[label]])
-        return (
-            f"{keys[label]}/{ours}" if ours and theirs and ours != theirs else chosen[keys[label]]
-        )
+        key = keys[label]
+        ours, theirs = behaviors[label], behaviors.get(chosen[key])
+        return f"{key}/{ours}" if ours and theirs and ours != theirs else chosen[key]
 
     exact = set(known)
     return {

@@ -18,8 +18,7 @@ from demur.corpus.ledger import Ledger
 from demur.corpus.table import Table
 from demur.errors import InputError
 
-_OWN = ("id", "text", "group")
-_OWN_DEFAULTS = {"text": "text", "id": "id", "group": "patient_id"}
+_OWN = {"id": "id", "text": "text", "group": "patient_id"}  # and the column that each defaults to
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Layout:
         """The columns that may hold the `text`, `id` or `group`, best first."""
         if named := getattr(self, role):
             return [named]
-        return list(filter(None, [self.usual.get(role), _OWN_DEFAULTS[role]]))
+        return list(filter(None, [self.usual.get(role), _OWN[role]]))
 
 
 class Reader:
@@ -70,7 +69,7 @@ class Reader:
         for name in (*asked, *layout.keep):
             if name in _OWN or not name.strip():
                 raise InputError(f"A task or kept column can't be called '{name}': rename it.")
-        texts, id_names, groups = (layout.names_for(role) for role in _OWN_DEFAULTS)
+        id_names, texts, groups = (layout.names_for(role) for role in _OWN)
         expected = (*id_names, *groups, *asked, *layout.keep)
         self._table, self._text = _open_with(self.path, texts, expected)
         ids = self._table.require(layout.id, "--id") if layout.id else self._table.first(id_names)

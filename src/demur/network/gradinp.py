@@ -33,9 +33,8 @@ def gradinp(network: Ensemble, done: Pass, outputs: Tensor) -> Tensor:
     summed = done.logits.new_zeros(int(done.offsets[-1]) + 2 * MARGIN)
     beginnings = done.offsets[:-1, None] + MARGIN
     firsts = [(starts + beginnings).flatten() for starts in done.windows.starts.unbind(1)]
-    for tap, width, step in zip(
-        tap_scores(network, done, outputs), TAP_WIDTH, TAP_STEP, strict=True
-    ):
+    taps = tap_scores(network, done, outputs)
+    for tap, width, step in zip(taps, TAP_WIDTH, TAP_STEP, strict=True):
         summed[step:].scatter_add_(0, firsts[width], tap.flatten())
     return summed[MARGIN:-MARGIN]
 

@@ -103,10 +103,8 @@ class Ensemble:
 
     @cached_property
     def _tables(self) -> list[list[Tensor]]:
-        if (
-            len(self.vocabulary) * sum(each.nbytes for each in self.origins)
-            > TABLE_BYTES[self.device.type]
-        ):
+        size = len(self.vocabulary) * sum(each.nbytes for each in self.origins)
+        if size > TABLE_BYTES[self.device.type]:
             return []
         return [list(lookup.build_table(net.embedding, net.taps)) for net in self.members]
 

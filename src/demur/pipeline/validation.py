@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
-from demur.corpus.codes import code_pattern, unify
+from demur.corpus.codes import malformed, unify
 from demur.corpus.reader import Layout, Reader
 from demur.errors import InputError
 from demur.pipeline.ingest import ROW
@@ -84,12 +84,11 @@ def _derive(
         yield "sections", f"the section '{section}'", present.astype(bool).to_frame("has_section")
     for task in tasks:
         labels = unify(table[task], task).dropna()
-        pattern, classes = code_pattern(task), pd.Series(pd.factorize(labels)[0], labels.index)
-        coded = labels.isin([label for label in labels.unique() if pattern and pattern(label)])
+        classes = pd.Series(pd.factorize(labels)[0], labels.index)
         columns = {
             "class_number": classes,
             "class_reports": classes.map(classes.value_counts()),
-            "well_formed": coded | (coded.mean() <= 0.5),  # words are not held to a code's form
+            "well_formed": ~labels.isin(malformed(labels.value_counts().to_dict(), task)),
         }
         yield "labels", f"the task '{task}'", pd.DataFrame(columns)
 
