@@ -11,10 +11,10 @@ import torch
 
 from benchmarks.causes import tcga
 from benchmarks.five_folds import trained
-from demur.network import lookup
-from demur.network.device import to_device
-from demur.network.lanes import LANES, add, load, spread, store
-from demur.network.tokeniser import as_texts
+from demur.models.mtcnn import lookup
+from demur.models.mtcnn.device import to_device
+from demur.models.mtcnn.lanes import LANES, add, load, spread, store
+from demur.text.tokeniser import as_texts
 
 SIZES = {
     "first-level cache": 2**14,

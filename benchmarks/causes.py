@@ -10,15 +10,15 @@ import pandas as pd
 from sklearn.metrics import average_precision_score
 
 from benchmarks.five_folds import TASKS, benchmark, table_row, trained
+from demur.classifier.out_of_sample import Unseen
+from demur.classifier.training_set import in_batches
 from demur.corpus.synthetic import generate
-from demur.diagnosis.casebook import Clerk
+from demur.diagnosis.cases import Clerk
 from demur.diagnosis.causes import find_causes
 from demur.diagnosis.diagnosis import Diagnosis
-from demur.diagnosis.findings import findings
-from demur.diagnosis.hierarchy import Hierarchy
+from demur.diagnosis.overview import findings
 from demur.diagnosis.remedies import remedy
-from demur.examples import in_batches
-from demur.unseen import Unseen
+from demur.oncology.hierarchy import Hierarchy
 
 TASK, HIERARCHY = "histology", Hierarchy.load()
 DEMO_TASKS = [*TASKS[:4], "behavior"]
@@ -43,9 +43,9 @@ def casebook(classifier, reports):
     clerk = Clerk(classifier, TASK)
     p = np.zeros((len(reports), len(classifier.model.classes[TASK])))
     batches = in_batches(reports.assign(group=reports.patient_id))
-    for sitting in Unseen(classifier, batches, explaining=True):
-        clerk.add(sitting)
-        p[sitting.reports.index] = sitting.reading.probabilities(TASK)
+    for batch in Unseen(classifier, batches, explaining=True):
+        clerk.add(batch)
+        p[batch.reports.index] = batch.reading.probabilities(TASK)
     return clerk.casebook(), p
 
 

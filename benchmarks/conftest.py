@@ -4,7 +4,7 @@ import time
 import pytest
 import torch
 
-from demur.network.device import choose_device
+from demur.models.mtcnn.device import choose_device
 
 RATIOS = []
 

@@ -5,7 +5,7 @@ import torch
 from captum.attr import InputXGradient
 from torch import nn
 
-from demur.network.lookup import WIDTHS
+from demur.models.mtcnn.lookup import WIDTHS
 
 
 class DenseMtcnn(nn.Module):

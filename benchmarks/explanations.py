@@ -15,20 +15,22 @@ from scipy.stats import spearmanr
 from benchmarks.causes import tcga
 from benchmarks.five_folds import CACHE, table_row, trained
 from benchmarks.other_texts import random_split
+from demur.classifier.training_set import in_batches
 from demur.corpus.public import newsgroups
-from demur.examples import in_batches
-from demur.network.alphabet import spell
-from demur.network.tokeniser import as_texts, scan
+from demur.text.alphabet import spell
+from demur.text.tokeniser import as_texts, tokenise
 from demur.topology.atlas import word_counts
+from demur.topology.model_atlas import ModelAtlas
 from demur.topology.stability import lipschitz
-from demur.topology.survey import Survey
 
 TOP, STABILITY_REPORTS, STABILITY_SAMPLES = 10, 100, 1000
 
 
 def words_of(classifier, text):
     """The text as our tokens, so that every method explains the same words."""
-    return [spell(text[start:end]) for start, end in scan(as_texts([text]), with_spans=True).spans]
+    return [
+        spell(text[start:end]) for start, end in tokenise(as_texts([text]), with_spans=True).spans
+    ]
 
 
 def by_lime(classifier, words, task, guess, samples):
@@ -112,7 +114,7 @@ def stability():
     ]
     for corpus, classifier, known, new, task in corpora:
         new = new[new.text.str.split().str.len() > 5].sample(STABILITY_REPORTS, random_state=0)
-        space = Survey.of(classifier, in_batches(known), task).atlas.space
+        space = ModelAtlas.of(classifier, in_batches(known), task).atlas.space
         bags = word_counts(next(classifier.read(as_texts(new.text))).tokens, len(space.words))
         guesses = classifier.probabilities(new.text, task).argmax(1)
         report, word = bags.nonzero()
@@ -152,7 +154,7 @@ def vocabulary():
     keywords = {
         word
         for task in tasks
-        for word in Survey.of(whole, in_batches(train), task)
+        for word in ModelAtlas.of(whole, in_batches(train), task)
         .keywords("word")
         .query("rank <= 20")
         .word

@@ -14,8 +14,8 @@ import pandas as pd
 
 import demur
 from benchmarks import peers
-from demur.abstention.evidence import load_held_out, save_held_out
-from demur.examples import as_reports, in_batches
+from demur.abstention.summary import load_held_out, save_held_out
+from demur.classifier.training_set import as_reports, in_batches
 
 TASKS = ["site", "subsite", "histology", "laterality", "grade"]
 CACHE = Path("work/five_folds")

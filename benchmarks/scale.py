@@ -15,7 +15,7 @@ import torch
 from benchmarks.causes import demo
 from benchmarks.five_folds import trained
 from benchmarks.processes import command
-from demur import neighbours as search
+from demur.base import neighbours as search
 
 
 def million(folder):

@@ -7,9 +7,9 @@ import torch
 from gudhi.point_cloud.dtm import DistanceToMeasure
 
 from benchmarks.plain_mapper import as_sets, covers, plain_graph
-from demur.examples import Examples, in_batches
-from demur.network.embedding import cooccurrence_vectors
-from demur.network.tokens import select_words
+from demur.classifier.training_set import TrainingSet, in_batches
+from demur.models.mtcnn.embedding import cooccurrence_vectors
+from demur.text.tokens import select_words
 from demur.topology.dtm import dtm
 from demur.topology.mapper import mapper_graph
 
@@ -20,8 +20,10 @@ MASS, SAMPLED = 0.05, 100_000
 def breast(public_data):
     """Vectors and counts of a sample of the breast reports' words, as many as GUDHI can take."""
     reports = pd.read_parquet(public_data / "tcga" / "benchmark.parquet")
-    examples = Examples.gather(in_batches(reports), ["site"], None)
-    sample = select_words(examples.tokens, examples.words, examples.rows, examples.patients, 3)
+    training_set = TrainingSet.gather(in_batches(reports), ["site"], None)
+    sample = select_words(
+        training_set.tokens, training_set.words, training_set.rows, training_set.patients, 3
+    )
     ids = sample.encode(np.flatnonzero(reports.site == "C50")).ids
     words, counts = np.unique(
         np.random.default_rng(0).choice(ids[ids > 0], SAMPLED, False), return_counts=True

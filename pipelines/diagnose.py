@@ -1,9 +1,9 @@
 """Give the test reports' errors and abstentions their causes."""
 
-from demur.commands import analysis
 from demur.diagnosis.ale import Cohorts
 from demur.pipeline import stage
 from demur.pipeline.params import Params
+from demur.workflows import analysis
 
 
 def main(params: Params) -> list[str]:

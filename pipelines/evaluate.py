@@ -1,10 +1,10 @@
 """Score the model on the test reports."""
 
-from demur.commands import coding
-from demur.model import MANIFEST
+from demur.base.writing import write_json
+from demur.classifier.model import MANIFEST
 from demur.pipeline import figures, plots, stage
 from demur.pipeline.params import Params
-from demur.writing import write_json
+from demur.workflows import coding
 
 
 def main(params: Params) -> list[str]:

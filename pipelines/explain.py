@@ -1,8 +1,8 @@
 """Find each test report's top words."""
 
-from demur.commands import coding
 from demur.pipeline import stage
 from demur.pipeline.params import Params
+from demur.workflows import coding
 
 
 def main(params: Params) -> list[str]:

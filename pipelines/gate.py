@@ -1,9 +1,9 @@
-"""Pass or fail the model. Only one that passes becomes the champion."""
+"""ForwardPass or fail the model. Only one that passes becomes the champion."""
 
-from demur.errors import InputError
+from demur.base.errors import InputError
+from demur.base.writing import write_json
 from demur.pipeline import gate, registry, stage
 from demur.pipeline.params import Params
-from demur.writing import write_json
 
 
 def main(params: Params) -> list[str]:

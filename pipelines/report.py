@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from demur.commands.analysis import texts_of
 from demur.corpus.lookups import read_names
 from demur.corpus.reader import Reader
+from demur.pages.report import Texts, rows_shown, write_report
 from demur.pipeline import stage
 from demur.pipeline.params import Params
-from demur.report.page import Texts, rows_shown, write_report
+from demur.workflows.analysis import texts_of
 
 
 def main(params: Params) -> list[str]:

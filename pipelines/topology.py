@@ -1,8 +1,8 @@
 """Map the training reports, and find each label's keywords."""
 
-from demur.commands import analysis
 from demur.pipeline import stage
 from demur.pipeline.params import Params
+from demur.workflows import analysis
 
 
 def main(params: Params) -> list[str]:

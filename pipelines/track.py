@@ -1,8 +1,8 @@
 """Log the whole run to MLflow. One stage does it all, because DVC skips unchanged ones."""
 
+from demur.base.writing import write_json
 from demur.pipeline import inputs, stage, tracking
 from demur.pipeline.params import Params
-from demur.writing import write_json
 
 
 def main(params: Params) -> list[str]:

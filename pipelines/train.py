@@ -1,20 +1,20 @@
 """Train the network and, if a remedy is set, train it again with that."""
 
 from demur import Classifier
-from demur.abstention.evidence import save_held_out
-from demur.commands.reports import Reports
-from demur.corpus.reader import Layout
-from demur.diagnosis.hierarchy import Hierarchy
+from demur.abstention.summary import save_held_out
+from demur.corpus.reader import ColumnNames
 from demur.diagnosis.remedies import cross_fitted_causes, remedy
-from demur.network.checkpoint import discard
+from demur.models.mtcnn.checkpoint import discard
+from demur.oncology.hierarchy import Hierarchy
 from demur.pipeline import stage
 from demur.pipeline.params import Params
+from demur.workflows.reports import Reports
 
 
 def main(params: Params) -> None:
     reports, wanted = Reports(stage.TRAIN, stage.layout()), params.remedies
     classifier, change = Classifier(params.tune.accuracy, **params.train), None
-    named = Layout(params.ingest.text, params.ingest.id, params.ingest.group)
+    named = ColumnNames(params.ingest.text, params.ingest.id, params.ingest.group)
     if wanted.drop or wanted.credit:
         task = stage.task_or(wanted.task, "histology")
         hierarchy, causes = Hierarchy.load(params.diagnose.hierarchy), None

@@ -1,10 +1,10 @@
 """Choose and certify each task's alpha."""
 
 import demur
-from demur.abstention.evidence import load_held_out
-from demur.commands.coding import describe
+from demur.abstention.summary import load_held_out
 from demur.pipeline import stage
 from demur.pipeline.params import Params
+from demur.workflows.coding import describe
 
 
 def main(params: Params) -> list[str]:

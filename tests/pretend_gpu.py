@@ -9,7 +9,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
-from demur.network import kernel_cpu, kernel_cuda
+from demur.models.mtcnn import kernel_cpu, kernel_cuda
 
 CUDA, CPU, aten = torch.device("cuda", 0), torch.device("cpu"), torch.ops.aten
 INDEXING = (aten.index.Tensor, aten.index_put_.default, aten._index_put_impl_.default)

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import demur
-from demur.commands.reports import labelled_reports
-from demur.corpus.reader import Layout
+from demur.corpus.reader import ColumnNames
+from demur.workflows.reports import labelled_reports
 
 
 def test_help_imports_nothing_heavy():
@@ -91,7 +91,7 @@ def test_a_model_remembers_its_group_column(run, data, tmp_path):
     quick = ["--tasks", "team", "--mode", "none", "--epochs", 1, "--out", tmp_path / "model"]
     assert "no group column" in run("train", data, *quick)
     assert "no group column" not in run("train", data, "--group", "customer", *quick)
-    assert labelled_reports(demur.load(tmp_path / "model").model, data, Layout()).grouped
+    assert labelled_reports(demur.load(tmp_path / "model").model, data, ColumnNames()).grouped
 
 
 def test_explain_writes_top_words(run, model, data, fresh, tmp_path):

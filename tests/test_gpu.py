@@ -9,12 +9,12 @@ import pytest
 import torch
 
 import demur
-from demur.commands import analysis
-from demur.corpus.reader import Layout
-from demur.examples import as_reports, in_batches
-from demur.neighbours import nearest
-from demur.remedy import Remedy
+from demur.base.neighbours import nearest
+from demur.classifier.remedy import Remedy
+from demur.classifier.training_set import as_reports, in_batches
+from demur.corpus.reader import ColumnNames
 from demur.topology.dtm import dtm
+from demur.workflows import analysis
 from tests.tickets import TINY, tickets
 
 DEVICES = ("cuda", "cpu")
@@ -51,7 +51,7 @@ def test_predictions_and_explanations(model, fresh):
 @needs_gpu
 def test_analyses(model, data, read, tmp_path):
     for device in DEVICES:
-        given = (model, data, Layout(), "topic")
+        given = (model, data, ColumnNames(), "topic")
         analysis.diagnose(*given, tmp_path / device / "causes", device=device)
         analysis.topology(*given, tmp_path / device / "graph", query=data, device=device)
     causes = [read(tmp_path / device / "causes/causes.csv") for device in DEVICES]

@@ -3,14 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from demur.errors import InputError
+from demur.base.errors import InputError
 
 if TYPE_CHECKING:
-    from demur.classifier import Classifier, load
-    from demur.evaluation import evaluate
+    from demur.audit.evaluation import evaluate
+    from demur.classifier.classifier import Classifier, load
 
 __all__ = ["Classifier", "InputError", "evaluate", "load"]
-_HOMES = {"Classifier": "classifier", "load": "classifier", "evaluate": "evaluation"}
+_HOMES = {
+    "Classifier": "classifier.classifier",
+    "load": "classifier.classifier",
+    "evaluate": "audit.evaluation",
+}
 
 
 def __dir__() -> list[str]:

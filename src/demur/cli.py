@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from demur import process
-from demur.errors import InputError
+from demur.base import process
+from demur.base.errors import InputError
 
 PATH = click.Path(path_type=Path)
 model_argument = click.argument("model", type=PATH)
@@ -59,10 +59,10 @@ def command(*columns: str) -> Callable[[Callable[..., Iterable[str]]], click.Com
 
 
 def _layout(options: dict[str, Any]) -> Any:
-    from demur.corpus.reader import Layout
+    from demur.corpus.reader import ColumnNames
 
     options["tasks"] = _names(options.get("tasks", ())) or None
-    return Layout(**options)
+    return ColumnNames(**options)
 
 
 def _names(lists: Iterable[str]) -> tuple[str, ...]:
@@ -99,7 +99,7 @@ def start() -> None:
 @click.option("--seed", default=0, show_default=True)
 def demo(**options: Any) -> Iterable[str]:
     """Write N synthetic, labelled reports to try demur on."""
-    from demur.commands import data
+    from demur.workflows import data
 
     return data.demo(**options)
 
@@ -109,7 +109,7 @@ def demo(**options: Any) -> Iterable[str]:
 @out("Also write what was read, as a .csv or .parquet table.", required=False)
 def check(**options: Any) -> Iterable[str]:
     """Say what DATA holds, and what in it can't be read."""
-    from demur.commands import data
+    from demur.workflows import data
 
     return data.check(**options)
 
@@ -130,8 +130,8 @@ def train(
     data: Path, layout: Any, out: Path, accuracy: str | None, **settings: Any
 ) -> Iterable[str]:
     """Train a model on DATA, and tune it to keep the promise."""
-    from demur.classifier import Classifier
-    from demur.commands import coding
+    from demur.classifier.classifier import Classifier
+    from demur.workflows import coding
 
     settings["accuracy"] = None if accuracy is None else _accuracy(accuracy)
     classifier = Classifier(
@@ -149,7 +149,7 @@ def train(
 @device_option
 def predict(keep: tuple[str, ...], **options: Any) -> Iterable[str]:
     """Label each text of DATA, or abstain."""
-    from demur.commands import coding
+    from demur.workflows import coding
 
     return coding.predict(keep=_names(keep), **options)
 
@@ -162,7 +162,7 @@ def predict(keep: tuple[str, ...], **options: Any) -> Iterable[str]:
 @device_option
 def evaluate(**options: Any) -> Iterable[str]:
     """Score a model on labelled DATA, and audit its promise."""
-    from demur.commands import coding
+    from demur.workflows import coding
 
     return coding.evaluate(**options)
 
@@ -179,7 +179,7 @@ def evaluate(**options: Any) -> Iterable[str]:
 @device_option
 def explain(**options: Any) -> Iterable[str]:
     """Show which words speak for and against each guess."""
-    from demur.commands import coding
+    from demur.workflows import coding
 
     return coding.explain(**options)
 
@@ -192,7 +192,7 @@ def explain(**options: Any) -> Iterable[str]:
 @click.option("--task", metavar="T", help="Explain this task instead of predicting.")
 def distribute(**options: Any) -> Iterable[str]:
     """Predict or explain many FILES on a Dask cluster."""
-    from demur.commands import cluster
+    from demur.workflows import cluster
 
     return cluster.distribute(**options)
 
@@ -220,8 +220,8 @@ def distribute(**options: Any) -> Iterable[str]:
 @device_option
 def diagnose(**options: Any) -> Iterable[str]:
     """Give each error and abstention in labelled DATA its cause."""
-    from demur.commands import analysis
     from demur.diagnosis.ale import Cohorts
+    from demur.workflows import analysis
 
     given = {name: options.pop(name, None) for name in vars(Cohorts())}
     cohorts = Cohorts(**{name: value for name, value in given.items() if value is not None})
@@ -242,7 +242,7 @@ def diagnose(**options: Any) -> Iterable[str]:
 @device_option
 def topology(**options: Any) -> Iterable[str]:
     """Map the model's feature space, and find each label's keywords."""
-    from demur.commands import analysis
+    from demur.workflows import analysis
 
     return analysis.topology(**options)
 
@@ -261,7 +261,7 @@ def topology(**options: Any) -> Iterable[str]:
 @device_option
 def report(**options: Any) -> Iterable[str]:
     """Write a page on how the model does on labelled DATA."""
-    from demur.commands import analysis
+    from demur.workflows import analysis
 
     return analysis.report(**options)
 
@@ -270,6 +270,6 @@ def report(**options: Any) -> Iterable[str]:
 @click.argument("folder", metavar="DIR", type=PATH)
 def init(folder: Path) -> Iterable[str]:
     """Lay out a DVC and MLflow project for your own data."""
-    from demur.pipeline.project import lay_out
+    from demur.pipeline.project import init_project
 
-    return lay_out(folder)
+    return init_project(folder)

@@ -6,9 +6,9 @@ from demur import InputError
 from demur.abstention import bound, tuning
 from demur.abstention.external import certify
 from demur.abstention.joint import Target, steer
-from demur.abstention.search import Curve, choose
+from demur.abstention.search import ThresholdCurve, choose
 from demur.abstention.structure import find_dependencies, find_exemptions
-from demur.network.training import Progress
+from demur.models.mtcnn.training import TrainingState
 
 
 @pytest.mark.parametrize(("right", "total"), [(0, 5), (99, 99), (343, 348), (7, 20)])
@@ -29,7 +29,7 @@ def failure_rate(error_at, copies=1, runs=400, patients=1500):
         rank = rng.random(patients)
         right, owners = rng.random(patients) >= error_at(rank), np.arange(patients).repeat(copies)
         kept = [rank[owners] <= cut for cut in cuts]
-        curve = Curve.trace(cuts, kept, right[owners], np.full(len(owners), 0.99), owners)
+        curve = ThresholdCurve.trace(cuts, kept, right[owners], np.full(len(owners), 0.99), owners)
         shares = bound.starting_shares(curve.patients_expected, curve.patients, 0.97)
         chosen = cuts[bound.certify(curve.patients_right, curve.patients, shares, 0.97)]
         failures += any(error_at(fine[fine <= cut]).mean() > 0.03 for cut in chosen[-1:])
@@ -118,7 +118,9 @@ def test_a_weak_model_is_reported_as_such():
 
 def test_the_bound_overrides_the_aim():
     right = np.arange(200) % 50 > 0  # 98% right, which 200 cases can't prove
-    curve = Curve.trace(np.ones(1), [np.ones(200, bool)], right, np.ones(200), np.arange(200))
+    curve = ThresholdCurve.trace(
+        np.ones(1), [np.ones(200, bool)], right, np.ones(200), np.arange(200)
+    )
     assert choose(curve, 0.97, seed=0) is None
 
 
@@ -162,7 +164,7 @@ def test_labels_missing_at_random_exempt_nothing():
     ],
 )
 def test_joint_mode_steers_alpha_until_the_target_is_met(target, accuracy, abstention, factor):
-    progress = Progress([1.0], [{}])
+    progress = TrainingState([1.0], [{}])
     steer(progress, [(accuracy, abstention)], [target], planned=1)
     assert progress.finished == (factor is None)
     assert progress.alphas == pytest.approx([factor or 1])

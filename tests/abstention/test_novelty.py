@@ -2,7 +2,7 @@ import numpy as np
 import torch
 from torch.nn.functional import cosine_similarity
 
-from demur.abstention.novelty import References
+from demur.abstention.novelty import NoveltyIndex
 
 
 def test_likeness_is_the_cosine_to_the_nearest_labelled_reference():
@@ -12,4 +12,4 @@ def test_likeness_is_the_cosine_to_the_nearest_labelled_reference():
     centre = features.mean(0)
     cosines = cosine_similarity((queries - centre)[:, None], features - centre, dim=2)
     plain = torch.stack([cosines.amax(1), cosines[:, 1::2].amax(1), torch.zeros(300)], dim=1)
-    torch.testing.assert_close(References.fit(features, labelled).likeness(queries), plain)
+    torch.testing.assert_close(NoveltyIndex.fit(features, labelled).likeness(queries), plain)

@@ -1,9 +1,9 @@
 import pytest
 
+from demur.base.errors import InputError
+from demur.base.writing import write_table
 from demur.corpus.check import check
-from demur.corpus.reader import Layout, Reader
-from demur.errors import InputError
-from demur.writing import write_table
+from demur.corpus.reader import ColumnNames, Reader
 
 REPORTS = """id,patient_id,text,subsite,name
 S-1,P1,Quixote lung,C34.1,Aldonza
@@ -41,7 +41,7 @@ def test_the_summary_accounts_for_every_row_by_number(path):
 
 
 def test_a_column_of_names_is_not_printed(path):
-    summary = check(Reader(path, Layout(tasks=("name",)), lenient=True)).summary()
+    summary = check(Reader(path, ColumnNames(tasks=("name",)), lenient=True)).summary()
     assert "5 classes of one report each" in summary
     assert "Sancho" not in summary
 
@@ -61,7 +61,7 @@ def test_a_file_with_every_row_refused_still_has_a_summary(path):
 def test_free_text_is_refused_as_a_task(path):
     path.write_text("text,notes\n" + "".join(f"a,note {n}\n" for n in range(3000)))
     with pytest.raises(InputError, match="free text"):
-        check(Reader(path, Layout(tasks=("notes",))))
+        check(Reader(path, ColumnNames(tasks=("notes",))))
 
 
 def test_a_label_that_is_no_code_is_pointed_out(tmp_path):

@@ -11,17 +11,17 @@ import pyarrow.parquet as pq
 import pytest
 
 from demur.corpus import limits
-from demur.corpus.reader import Layout, Reader
+from demur.corpus.reader import ColumnNames, Reader
 
 CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-from demur.corpus.reader import Layout, Reader
-from demur.errors import InputError
+from demur.corpus.reader import ColumnNames, Reader
+from demur.base.errors import InputError
 for path in sys.argv[1:]:
     try:
-        print(sum(map(len, Reader(path, Layout(tasks=())))))
+        print(sum(map(len, Reader(path, ColumnNames(tasks=())))))
     except InputError as error:
         print(error)
 """
@@ -72,6 +72,6 @@ def test_a_large_file_is_never_held_whole(tmp_path, kind):
     else:
         column = pa.chunked_array([pa.array([text] * 1000)] * (rows // 1000))
         pq.write_table(pa.table({"text": column}), path, use_dictionary=False)
-    reader, before = Reader(path, Layout(tasks=())), pa.total_allocated_bytes()
+    reader, before = Reader(path, ColumnNames(tasks=())), pa.total_allocated_bytes()
     assert max(pa.total_allocated_bytes() - before for _ in reader) < 64 * limits.MB
-    assert reader.ledger.read == rows
+    assert reader.log.read == rows

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from sklearn.datasets import _twenty_newsgroups
 
+from demur.base.errors import InputError
 from demur.corpus import public
-from demur.errors import InputError
 
 LABELS = ["site", "subsite", "histology", "laterality", "grade"]
 CLINICAL = (

@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from demur.corpus.reader import Layout, Reader
-from demur.errors import InputError
+from demur.base.errors import InputError
+from demur.corpus.reader import ColumnNames, Reader
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def reader(tmp_path):
             layout["labels"] = tmp_path / "labels.csv"
             layout["labels"].write_text(labels)
         path = tmp_path / "reports.csv"
-        return Reader(path, Layout(**layout), optional_tasks=optional_tasks, lenient=lenient)
+        return Reader(path, ColumnNames(**layout), optional_tasks=optional_tasks, lenient=lenient)
 
     return make
 
@@ -77,7 +77,7 @@ def test_topography_and_morphology_yield_four_fields(reader):
     assert found["subsite"] == ["C34.1", "C50.4", "-", "-"]
     assert found["histology"] == ["8140", "8500", "8140", "-"]
     assert found["behavior"] == ["3", "2", "-", "-"]
-    assert set(made.ledger.notes.values()) == {1}
+    assert set(made.log.notes.values()) == {1}
 
 
 def test_a_final_point_zero_is_a_behavior_only_beside_others(reader):
@@ -99,8 +99,8 @@ def test_labels_join_on_the_id_and_every_leftover_is_counted(reader):
     assert found["group"] == ["P1", "P2", "-", "P1", "-"]
     assert found["subsite"] == ["C50.4", "C34.1", "-", "C50.4", "-"]
     assert found["grade"] == ["1", "-", "-", "1", "-"]
-    ledger = made.ledger
-    assert (ledger.unmatched_reports, ledger.unmatched_labels, ledger.ambiguous) == (2, 2, 1)
+    log = made.log
+    assert (log.unmatched_reports, log.unmatched_labels, log.ambiguous) == (2, 2, 1)
 
 
 def test_labels_join_on_another_key_and_come_before_those_of_the_reports(reader):
@@ -121,9 +121,11 @@ def test_a_histology_column_yields_a_behavior_that_varies(reader):
 def test_the_key_may_have_another_name_in_the_labels_and_lost_zeros_are_noticed(tmp_path):
     (tmp_path / "a.csv").write_text("text,patient_id\na,17\nb,018\n")
     (tmp_path / "b.csv").write_text("MRN,site,Side\n17,C34,L\n18,C50,R\n")
-    joined = Reader(tmp_path / "a.csv", Layout(labels=tmp_path / "b.csv", key="patient_id=MRN"))
+    joined = Reader(
+        tmp_path / "a.csv", ColumnNames(labels=tmp_path / "b.csv", key="patient_id=MRN")
+    )
     assert columns(joined)["site"] == ["C34", "-"]
-    assert joined.ledger.notes == {"reports would match a row of labels but for leading zeros": 1}
+    assert joined.log.notes == {"reports would match a row of labels but for leading zeros": 1}
     assert joined.unused_columns() == ["Side"]
 
 
@@ -137,5 +139,5 @@ def test_usual_columns_come_before_the_defaults_whatever_other_sheets_hold(tmp_p
             book, sheet_name="texts", index=False
         )
         pd.DataFrame({"No": ["7"]}).to_excel(book, sheet_name="notes", index=False)
-    layout = Layout(tasks=(), usual={"text": "Message", "id": "No", "group": "No"})
+    layout = ColumnNames(tasks=(), usual={"text": "Message", "id": "No", "group": "No"})
     assert Reader(tmp_path / "a.xlsx", layout).read().values.tolist() == [["7", "a", "7"]]

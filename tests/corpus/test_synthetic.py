@@ -5,12 +5,12 @@ from random import Random
 import pandas as pd
 import pytest
 
+from demur.base.errors import InputError
 from demur.corpus.synthetic import BATCH, generate
-from demur.corpus.synthetic.cases import RATES, SIDES, Story, Tumour, stories
+from demur.corpus.synthetic.cases import RATES, SIDES, Statement, Tumour, statements
 from demur.corpus.synthetic.catalogue import COMMON, HISTOLOGIES, SITES, SYSTEMS, TAIL
 from demur.corpus.synthetic.writer import Writer
-from demur.diagnosis.hierarchy import Hierarchy
-from demur.errors import InputError
+from demur.oncology.hierarchy import Hierarchy
 
 TASKS = ["site", "subsite", "histology", "laterality", "behavior"]
 LUNG_WORDS = {
@@ -107,15 +107,19 @@ def test_lung_reports_say_what_their_cause_claims(demo):
 
 def test_label_noise_leaves_no_mark_on_the_text():
     tumour = Tumour(1, SITES[0], "C001", "8070", "not paired", "3")
-    clean = Writer(Random(0)).write(tumour._replace(histology="8140"), Story(None, "8140"))
-    assert Writer(Random(0)).write(tumour, Story("label_noise", "8140")) == clean
+    clean = Writer(Random(0)).write(tumour._replace(histology="8140"), Statement(None, "8140"))
+    assert Writer(Random(0)).write(tumour, Statement("label_noise", "8140")) == clean
 
 
 def test_planted_pairs_agree_with_the_default_hierarchy():
     hierarchy = Hierarchy.load()
     for site in SITES:
-        for label, told in stories(SYSTEMS[site.system]).items():
-            for story in told:
-                for code in {story.named, story.other} - {label, None}:
+        for label, told in statements(SYSTEMS[site.system]).items():
+            for statement in told:
+                for code in {statement.named, statement.other} - {label, None}:
                     related = hierarchy.relation(label, code, site.code) is not None
-                    assert related == (story.cause == "hierarchy"), (site.code, label, story)
+                    assert related == (statement.cause == "hierarchy"), (
+                        site.code,
+                        label,
+                        statement,
+                    )

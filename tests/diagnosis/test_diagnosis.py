@@ -5,8 +5,8 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 
 from demur.diagnosis.ale import Cohorts, choose_cohorts, principal_components, truncate
-from demur.diagnosis.hierarchy import Hierarchy, relations
 from demur.diagnosis.remedies import cross_fitted_causes, remedy
+from demur.oncology.hierarchy import Hierarchy, relations
 
 
 def test_the_components_are_scikit_learns():
@@ -61,12 +61,12 @@ def planted(fresh):
 
 def test_diagnose_names_each_cause(run, read, model, planted, tmp_path):
     planted.to_csv(tmp_path / "in.csv", index=False)
-    (tmp_path / "kin.csv").write_text("relation,code,members\nsubtype,login,crash\n")
+    (tmp_path / "hierarchy.csv").write_text("relation,code,members\nsubtype,login,crash\n")
     options = [
         "--task",
         "topic",
         "--hierarchy",
-        tmp_path / "kin.csv",
+        tmp_path / "hierarchy.csv",
         "--site",
         "team",
         "--out",
@@ -96,9 +96,11 @@ def test_a_wrong_training_label_is_found_by_cross_fitting(classifier, training):
 
 
 def test_a_hierarchy_matches_in_any_spelling(tmp_path):
-    (tmp_path / "kin.csv").write_text("site,relation,code,members\nC34.1,subtype,8140/3,M-84803\n")
+    (tmp_path / "hierarchy.csv").write_text(
+        "site,relation,code,members\nC34.1,subtype,8140/3,M-84803\n"
+    )
     assert (
-        relations(Hierarchy.load(tmp_path / "kin.csv"), "histology")("8140.0", "8480", "c349")
+        relations(Hierarchy.load(tmp_path / "hierarchy.csv"), "histology")("8140.0", "8480", "c349")
         == "subtype"
     )
     assert relations(Hierarchy.load(), "morphology")("8500/3", "8522/3", "C50") == "combination"
@@ -108,8 +110,10 @@ def test_site_rules_use_the_files_site_whatever_parts_the_cohorts(
     run, read, model, planted, tmp_path
 ):
     planted.assign(site="north").to_csv(tmp_path / "in.csv", index=False)
-    (tmp_path / "kin.csv").write_text("site,relation,code,members\nnorth,subtype,login,crash\n")
+    (tmp_path / "hierarchy.csv").write_text(
+        "site,relation,code,members\nnorth,subtype,login,crash\n"
+    )
     command = ["diagnose", model, tmp_path / "in.csv", "--task", "topic", "--out", tmp_path / "out"]
-    run(*command, "--hierarchy", tmp_path / "kin.csv", "--site", "none")
+    run(*command, "--hierarchy", tmp_path / "hierarchy.csv", "--site", "none")
     assert read(tmp_path / "out" / "causes.csv").set_index("id").cause["relative"] == "hierarchy"
     assert "no task 'teem'" in run(*command, "--site", "teem", fails=True)

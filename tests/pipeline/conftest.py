@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from ruamel.yaml import YAML
 
-from demur.pipeline.project import lay_out
+from demur.pipeline.project import init_project
 from tests.tickets import NAME, NUMBER, TINY, tickets
 
 # Python runs this at start-up. It records and refuses every connection and name look-up.
@@ -67,7 +67,7 @@ class Project:
 def project(tmp_path_factory):
     """Run once, on tickets in which one customer's name and number are planted."""
     made = Project(tmp_path_factory.mktemp("home"))
-    lay_out(made.folder)
+    init_project(made.folder)
     reports = tickets(1500, seed=0)
     reports.loc[:1, "text"] += f" {NAME} {NUMBER}"
     reports.loc[0, ["id", "topic"]] = NUMBER, "late"

@@ -7,15 +7,15 @@ import pytest
 
 from demur import InputError
 from demur.abstention.tuning import PROMISE
-from demur.commands.reports import labelled_reports
+from demur.base.writing import write_json, write_table
 from demur.diagnosis.ale import Cohorts
-from demur.network.recipe import Recipe
+from demur.models.mtcnn.settings import TrainingSettings
 from demur.pipeline import registry, stage
 from demur.pipeline.gate import objections
 from demur.pipeline.ingest import ingest
 from demur.pipeline.params import load_params
 from demur.pipeline.validation import validate
-from demur.writing import write_json, write_table
+from demur.workflows.reports import labelled_reports
 
 ROOT = Path(__file__).parents[2]
 
@@ -26,7 +26,7 @@ def params():
 
 
 def test_the_file_has_the_librarys_defaults(params):
-    assert params.train == asdict(Recipe())
+    assert params.train == asdict(TrainingSettings())
     assert params.diagnose.cohorts == asdict(Cohorts())
     assert params.tune.accuracy == PROMISE
 

@@ -5,8 +5,8 @@ from gudhi.point_cloud.dtm import DistanceToMeasure
 from scipy.spatial.distance import cdist
 
 from benchmarks.plain_mapper import as_sets, covers, plain_graph
-from demur import neighbours
-from demur.network.device import choose_device
+from demur.base import neighbours
+from demur.models.mtcnn.device import choose_device
 from demur.topology.dropout import mean_probabilities
 from demur.topology.dtm import dtm
 from demur.topology.mapper import mapper_graph

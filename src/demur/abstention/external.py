@@ -8,24 +8,24 @@ import pandas as pd
 import torch
 from numpy.typing import ArrayLike
 
-from demur.abstention.evidence import Evidence, Truth, cross_entropy
 from demur.abstention.policy import Policy
-from demur.abstention.search import Outcome
+from demur.abstention.search import TuningResult
+from demur.abstention.summary import ScoreSummary, Truth, cross_entropy
 from demur.abstention.tuning import PROMISE, tune
-from demur.checks import check_share
+from demur.base.errors import InputError
+from demur.base.settings import check_share
 from demur.corpus.splits import patients_of
-from demur.errors import InputError
 
 
 @dataclass(frozen=True)
 class Abstainer:
     policy: Policy
-    outcome: Outcome
+    outcome: TuningResult
     classes: int
 
     def answers(self, probabilities: ArrayLike) -> np.ndarray:
         """The class number of each row, or -1 where it abstains."""
-        evidence = Evidence.from_logits([_logits(probabilities, self.classes)])
+        evidence = ScoreSummary.from_logits([_logits(probabilities, self.classes)])
         return np.where(self.policy.decide(evidence).reasons == 0, evidence.guesses, -1)[:, 0]
 
 
@@ -47,7 +47,7 @@ def certify(
     if groups is not None and len(groups) != count:
         raise InputError("groups must hold one value for each row of probabilities.")
     truth = Truth(numbers, cross_entropy(logits, numbers), patients_of(groups, np.arange(count)))
-    policy, outcomes = tune(Evidence.from_logits(logits), truth, [classes], [accuracy])
+    policy, outcomes = tune(ScoreSummary.from_logits(logits), truth, [classes], [accuracy])
     return Abstainer(policy, outcomes[0], classes)
 
 

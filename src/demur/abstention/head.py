@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.special import expit
 
-from demur.network.loss import abstention_loss
+from demur.base.loss import abstention_loss
 
 FITTED_ALPHA = 0.01  # the least loss that the head can expect
 LOSS_CAP = 3.0  # or a few wrong labels would steer the fit

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from demur.abstention.search import MARGIN, Outcome
-from demur.network.training import Progress
+from demur.abstention.search import MARGIN, TuningResult
+from demur.models.mtcnn.training import TrainingState
 
 FIRST_ALPHA = 1.0
 GAIN, LEAST_STEP, MOST_STEP = 10, 0.8, 1.25
@@ -39,7 +39,7 @@ def score(right: np.ndarray, declined: np.ndarray) -> tuple[float, float]:
 
 
 def steer(
-    progress: Progress,
+    progress: TrainingState,
     scores: Sequence[tuple[float, float]],
     targets: Sequence[Target],
     planned: int,
@@ -58,8 +58,8 @@ def steer(
         progress.alphas = (progress.alphas * steps).tolist()
 
 
-def outcome(target: Target, promise: float, epoch: Mapping[str, float], task: str) -> Outcome:
+def outcome(target: Target, promise: float, epoch: Mapping[str, float], task: str) -> TuningResult:
     """From the figures of the last epoch."""
     accuracy, abstention = epoch[f"{task}/accuracy"], epoch[f"{task}/abstention"]
     status = "not met" if target.miss(accuracy, abstention) else "met"
-    return Outcome(promise, status, epoch[f"{task}/alpha"], 1 - abstention, accuracy)
+    return TuningResult(promise, status, epoch[f"{task}/alpha"], 1 - abstention, accuracy)

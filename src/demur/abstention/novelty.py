@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from demur.matrices import main_directions, product
+from demur.base.matrices import main_directions, product
 
 REFERENCES = 3000
 DIRECTIONS = 127
@@ -23,7 +23,7 @@ FAMILIAR = 0.75  # a report this close to the usual is never declined
 
 
 @dataclass(frozen=True)
-class References:
+class NoveltyIndex:
     """Anonymous features of some training reports, centred and cut to their main directions."""
 
     centre: Tensor  # (features,)
@@ -32,7 +32,7 @@ class References:
     labelled: Tensor  # (references, tasks)
 
     @classmethod
-    def fit(cls, features: Tensor, labelled: np.ndarray) -> "References":
+    def fit(cls, features: Tensor, labelled: np.ndarray) -> "NoveltyIndex":
         centre = features.mean(0)
         centred = features - centre
         directions = main_directions(centred, DIRECTIONS)
@@ -58,14 +58,14 @@ class References:
 
 
 @dataclass(frozen=True)
-class Familiarity:
+class NoveltyGate:
     usual: list[list[float]]  # (classes, signs) on held-out reports given each class
     least: float
 
     @classmethod
     def fit(
         cls, signs: np.ndarray, guesses: np.ndarray, right: np.ndarray, classes: int
-    ) -> "Familiarity":
+    ) -> "NoveltyGate":
         if not signs.size or not right.any():
             return cls([], 0.0)
         sums = np.stack([np.bincount(guesses, sign, classes) for sign in signs.T], axis=1)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from demur.abstention.evidence import Evidence, Rows
 from demur.abstention.head import Head
-from demur.abstention.novelty import Familiarity
+from demur.abstention.novelty import NoveltyGate
 from demur.abstention.structure import Dependency, Exemption
+from demur.abstention.summary import Rows, ScoreSummary
 
 
 class Reason(IntEnum):
@@ -37,7 +37,7 @@ class Decisions(Rows):
 
 
 @dataclass(frozen=True)
-class Screening(Rows):
+class GateResult(Rows):
     """What is settled before any alpha is chosen. Each is (reports, tasks)."""
 
     reasons: np.ndarray
@@ -46,13 +46,13 @@ class Screening(Rows):
 
 
 @dataclass(frozen=True)
-class Screen:
+class Gates:
     heads: list[Head]
-    familiarity: list[Familiarity]
+    familiarity: list[NoveltyGate]
     dependencies: list[Dependency]
     exemptions: list[Exemption]
 
-    def __call__(self, evidence: Evidence) -> Screening:
+    def __call__(self, evidence: ScoreSummary) -> GateResult:
         guesses = evidence.guesses
         reasons = np.zeros(guesses.shape, np.int8)
         for dependency in self.dependencies:
@@ -64,11 +64,11 @@ class Screen:
             reasons[exemption.applies(guesses), exemption.task] = Reason.NOT_APPLICABLE
         reasons[evidence.empty] = Reason.EMPTY_TEXT
         judged = [head.judge(evidence.cues[:, task]) for task, head in enumerate(self.heads)]
-        return Screening(reasons, *np.stack(judged, axis=2))
+        return GateResult(reasons, *np.stack(judged, axis=2))
 
 
 @dataclass(frozen=True)
-class Rule:
+class TaskThreshold:
     """One task's certified choice. Without an alpha, it codes nothing."""
 
     alpha: float | None = None
@@ -86,11 +86,11 @@ class Rule:
 class Policy:
     """Without a screen, as in joint mode and the baseline, the network's own outputs decide."""
 
-    screen: Screen | None = None
-    rules: list[Rule] = field(default_factory=list)
+    screen: Gates | None = None
+    rules: list[TaskThreshold] = field(default_factory=list)
     auto_doubt: float | None = None  # the most doubt that a whole report may pass with
 
-    def decide(self, evidence: Evidence) -> Decisions:
+    def decide(self, evidence: ScoreSummary) -> Decisions:
         if self.screen is None:
             reasons = np.where(evidence.declined, Reason.LOW_CONFIDENCE, Reason.CODED)
             reasons[evidence.empty] = Reason.EMPTY_TEXT
@@ -105,20 +105,20 @@ class Policy:
         """The inverse of `dataclasses.asdict`."""
         kinds = {
             "heads": Head,
-            "familiarity": Familiarity,
+            "familiarity": NoveltyGate,
             "dependencies": Dependency,
             "exemptions": Exemption,
         }
-        screen = saved["screen"] and Screen(
+        screen = saved["screen"] and Gates(
             **{
                 name: [kind(**item) for item in saved["screen"][name]]
                 for name, kind in kinds.items()
             }
         )
-        return cls(screen, [Rule(**rule) for rule in saved["rules"]], saved["auto_doubt"])
+        return cls(screen, [TaskThreshold(**rule) for rule in saved["rules"]], saved["auto_doubt"])
 
 
-def apply_rules(rules: list[Rule], guesses: np.ndarray, found: Screening) -> np.ndarray:
+def apply_rules(rules: list[TaskThreshold], guesses: np.ndarray, found: GateResult) -> np.ndarray:
     objections = [
         rule.objections(guesses[:, i], found.expected_loss[:, i]) for i, rule in enumerate(rules)
     ]

@@ -13,7 +13,7 @@ TRIALS = 6
 
 
 @dataclass(frozen=True)
-class Curve:
+class ThresholdCurve:
     """What each rule of a sequence does on the held-out reports."""
 
     thresholds: np.ndarray
@@ -32,7 +32,7 @@ class Curve:
         right: np.ndarray,
         confidence: np.ndarray,
         patients: np.ndarray,
-    ) -> "Curve":
+    ) -> "ThresholdCurve":
         order = np.random.default_rng(0).permutation(len(right))
         counts = []
         for mask in kept:
@@ -58,7 +58,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TuningResult:
     """How tuning ended, for one task or for the whole report."""
 
     promise: float
@@ -86,7 +86,7 @@ class Outcome:
         return f"{figures} (95% lower bound {self.lower_bound:.1%})"
 
 
-def choose(curve: Curve, promise: float, seed: int) -> Outcome | None:
+def choose(curve: ThresholdCurve, promise: float, seed: int) -> TuningResult | None:
     """The certified rule with the most coverage at the aim or, failing that, the most accurate."""
     shares = bound.starting_shares(curve.patients_expected, curve.patients, promise)
     certified = bound.certify(curve.patients_right, curve.patients, shares, promise)
@@ -99,10 +99,10 @@ def choose(curve: Curve, promise: float, seed: int) -> Outcome | None:
     feasible = [trial for trial in tried if trial["feasible"]]
     best = max(feasible, key=lambda trial: (trial["coverage"], -trial["threshold"]))
     figures: dict[str, Any] = {name: value for name, value in best.items() if name != "feasible"}
-    return Outcome(promise, "met", trials=tried, **figures)
+    return TuningResult(promise, "met", trials=tried, **figures)
 
 
-def explain_failure(curve: Curve, promise: float) -> Outcome:
+def explain_failure(curve: ThresholdCurve, promise: float) -> TuningResult:
     """Tell a corpus that is too small from a model that is too weak, by the most hopeful rule."""
     # A lucky handful would promise too much.
     enough = curve.patients >= min(bound.FIRST_START, curve.patients.max())
@@ -111,15 +111,15 @@ def explain_failure(curve: Curve, promise: float) -> Outcome:
     by_report = bound.upper_bound(curve.right, curve.kept)[enough][rule]
     weak = min(by_report, bound.upper_bound(right[rule], total[rule])) < promise
     if weak and total.max() >= 2 * bound.FIRST_START:
-        return Outcome(promise, "not met")
+        return TuningResult(promise, "not met")
     # Where the few cases fall short by chance, suppose that more would reach the aim.
     accuracy = right[rule] / total[rule] if total[rule] else 1.0
     needed = bound.cases_needed(max(accuracy, promise + min(MARGIN, (1 - promise) / 2)), promise)
     more = max(curve.reports, 1) * max(needed / max(total[rule], 1) - 1, 0.25)
-    return Outcome(promise, "too little evidence", more_reports=int(float(f"{more:.2g}")) or 1)
+    return TuningResult(promise, "too little evidence", more_reports=int(float(f"{more:.2g}")) or 1)
 
 
-def _search(curve: Curve, feasible: np.ndarray, seed: int) -> list[dict[str, float]]:
+def _search(curve: ThresholdCurve, feasible: np.ndarray, seed: int) -> list[dict[str, float]]:
     """Optuna's trials over the sequence. Any certified rule may be chosen, however it is found."""
     import optuna
 

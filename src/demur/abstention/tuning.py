@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from demur.abstention.evidence import Evidence, Truth
 from demur.abstention.head import Head
-from demur.abstention.novelty import Familiarity
+from demur.abstention.novelty import NoveltyGate
 from demur.abstention.policy import (
+    GateResult,
+    Gates,
     Policy,
-    Rule,
-    Screen,
-    Screening,
+    TaskThreshold,
     apply_rules,
     doubt,
     wholly_right,
 )
-from demur.abstention.search import Curve, Outcome, choose, explain_failure
+from demur.abstention.search import ThresholdCurve, TuningResult, choose, explain_failure
 from demur.abstention.structure import Dependency, find_exemptions
-from demur.checks import by_task
+from demur.abstention.summary import ScoreSummary, Truth
+from demur.base.settings import by_task
 from demur.corpus.splits import deal
 
 PROMISE = 0.97
@@ -31,7 +31,7 @@ FOLDS = 10
 
 
 @dataclass(frozen=True)
-class _Cases(Screening):
+class _Cases(GateResult):
     """Screened held-out reports, with what is known of them."""
 
     guesses: np.ndarray
@@ -39,7 +39,7 @@ class _Cases(Screening):
     patients: np.ndarray
 
     @classmethod
-    def of(cls, screen: Screen, evidence: Evidence, truth: Truth) -> "_Cases":
+    def of(cls, screen: Gates, evidence: ScoreSummary, truth: Truth) -> "_Cases":
         return cls(
             **vars(screen(evidence)),
             guesses=evidence.guesses,
@@ -53,20 +53,20 @@ _Splits = list[tuple[_Cases, _Cases]]
 
 
 def tune(
-    evidence: Evidence,
+    evidence: ScoreSummary,
     truth: Truth,
     classes: list[int],
     promises: Sequence[float],
     dependencies: Sequence[Dependency] = (),
     seed: int = 0,
-) -> tuple[Policy, list[Outcome]]:
+) -> tuple[Policy, list[TuningResult]]:
     """The policy, and the outcome for each task and then for the whole report."""
     fold = deal(truth.patients, FOLDS, seed)
 
-    def fit(rows: np.ndarray) -> Screen:
+    def fit(rows: np.ndarray) -> Gates:
         return _fit_screen(evidence[rows], truth[rows], classes, list(dependencies))
 
-    def cases(screen: Screen, rows: np.ndarray) -> _Cases:
+    def cases(screen: Gates, rows: np.ndarray) -> _Cases:
         return _Cases.of(screen, evidence[rows], truth[rows])
 
     if len(truth) >= SPLIT_FROM:  # three separate sets of patients, which makes the bounds exact
@@ -91,25 +91,25 @@ def promises_for(accuracy: float | Mapping[str, float], tasks: Sequence[str]) ->
 
 
 def _fit_screen(
-    evidence: Evidence, truth: Truth, classes: list[int], dependencies: list[Dependency]
-) -> Screen:
+    evidence: ScoreSummary, truth: Truth, classes: list[int], dependencies: list[Dependency]
+) -> Gates:
     heads, gates, labelled = [], [], truth.labels >= 0
     for task, known in enumerate(labelled.T):
         guesses = evidence.guesses[known, task]
         right = guesses == truth.labels[known, task]
         heads.append(Head.fit(evidence.cues[known, task], truth.losses[known, task], ~right))
-        gates.append(Familiarity.fit(evidence.signs[known, task], guesses, right, classes[task]))
-    return Screen(heads, gates, dependencies, find_exemptions(evidence.guesses, labelled))
+        gates.append(NoveltyGate.fit(evidence.signs[known, task], guesses, right, classes[task]))
+    return Gates(heads, gates, dependencies, find_exemptions(evidence.guesses, labelled))
 
 
-def _rules(outcomes: Sequence[Outcome], cases: _Cases) -> list[Rule]:
+def _rules(outcomes: Sequence[TuningResult], cases: _Cases) -> list[TaskThreshold]:
     return [_rule(task, each.threshold, each.promise, cases) for task, each in enumerate(outcomes)]
 
 
-def _rule(task: int, alpha: float | None, promise: float, cases: _Cases) -> Rule:
+def _rule(task: int, alpha: float | None, promise: float, cases: _Cases) -> TaskThreshold:
     """Open the classes whose precision at this alpha is high enough, counting a patient once."""
     if alpha is None:
-        return Rule()
+        return TaskThreshold()
     labels, loss = cases.labels[:, task], cases.expected_loss[:, task]
     kept = (labels >= 0) & (cases.reasons[:, task] == 0) & (loss <= 2 * alpha)
     given, patients = cases.guesses[kept, task], cases.patients[kept]
@@ -118,10 +118,12 @@ def _rule(task: int, alpha: float | None, promise: float, cases: _Cases) -> Rule
     right = np.bincount(given, weights * (given == labels[kept]))
     slack = max(0, PROMISE - promise)  # a lower promise lowers the gate with it
     precise = (right + 1) / (total + 2) >= CLASS_PRECISION - slack
-    return Rule(alpha, np.flatnonzero(precise & (right >= (CLASS_AIM - slack) * total)).tolist())
+    return TaskThreshold(
+        alpha, np.flatnonzero(precise & (right >= (CLASS_AIM - slack) * total)).tolist()
+    )
 
 
-def _tune_task(task: int, splits: _Splits, promise: float, seed: int) -> Outcome:
+def _tune_task(task: int, splits: _Splits, promise: float, seed: int) -> TuningResult:
     splits = [(taught, judged[judged.labels[:, task] >= 0]) for taught, judged in splits]
     cases = _Cases.join([judged for _, judged in splits])
     eligible, loss = cases.reasons[:, task] == 0, cases.expected_loss[:, task]
@@ -136,9 +138,9 @@ def _tune_task(task: int, splits: _Splits, promise: float, seed: int) -> Outcome
         ]
         return eligible & (np.concatenate(objections) == 0)
 
-    def trace(kept: Iterable[np.ndarray]) -> Curve:
+    def trace(kept: Iterable[np.ndarray]) -> ThresholdCurve:
         right = cases.guesses[:, task] == cases.labels[:, task]
-        return Curve.trace(alphas, kept, right, cases.confidence[:, task], cases.patients)
+        return ThresholdCurve.trace(alphas, kept, right, cases.confidence[:, task], cases.patients)
 
     if outcome := choose(trace(map(kept_at, alphas)), promise, seed):
         return outcome
@@ -146,7 +148,7 @@ def _tune_task(task: int, splits: _Splits, promise: float, seed: int) -> Outcome
     return explain_failure(trace(eligible & (loss <= 2 * alpha) for alpha in alphas), promise)
 
 
-def _tune_auto(splits: _Splits, outcomes: Sequence[Outcome], seed: int) -> Outcome:
+def _tune_auto(splits: _Splits, outcomes: Sequence[TuningResult], seed: int) -> TuningResult:
     decided = [
         replace(judged, reasons=apply_rules(_rules(outcomes, taught), judged.guesses, judged))
         for taught, judged in splits
@@ -155,11 +157,11 @@ def _tune_auto(splits: _Splits, outcomes: Sequence[Outcome], seed: int) -> Outco
     cases = cases[cases.labels.max(1) >= 0]
     doubts = doubt(cases.reasons, cases.confidence)
     if np.isinf(doubts).all():
-        return Outcome(promise, "blocked")
+        return TuningResult(promise, "blocked")
     limits = _candidates(doubts[np.isfinite(doubts)])
     right = wholly_right(cases.reasons, cases.guesses, cases.labels)
     kept = (doubts <= limit for limit in limits)
-    curve = Curve.trace(limits, kept, right, np.exp(-doubts), cases.patients)
+    curve = ThresholdCurve.trace(limits, kept, right, np.exp(-doubts), cases.patients)
     return choose(curve, promise, seed) or explain_failure(curve, promise)
 
 

@@ -10,16 +10,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from demur.corpus.codes import FIELDS, malformed, mention, spellings
-from demur.corpus.ledger import Ledger
+from demur.corpus.read_log import ReadLog
 from demur.corpus.reader import Reader
+from demur.oncology.codes import FIELDS, malformed, mention, spellings
 
 _SHOWN = 10  # report numbers in a line
 _SHORTEST_MENTION = 3  # any text has a "2" in it
 
 
 @dataclass(frozen=True)
-class TaskFindings:
+class TaskCheck:
     spellings: dict[str, str | None]  # each label as typed, and its class
     counts: dict[str, int]  # commonest first
     conflicting: np.ndarray  # numbers of the reports whose text also appears in another class
@@ -28,27 +28,27 @@ class TaskFindings:
 
 
 @dataclass(frozen=True)
-class Findings:
+class DataCheck:
     """The arrays hold the numbers of reports, from 1 in the order read."""
 
     reader: Reader
-    ledger: Ledger
+    log: ReadLog
     groups: int
     empty: np.ndarray
     repeated_ids: np.ndarray
     repeated_texts: np.ndarray
-    tasks: dict[str, TaskFindings]
+    tasks: dict[str, TaskCheck]
 
     def summary(self) -> str:
-        ledger = self.ledger
-        lines = [f"Reports read: {ledger.read:,}", f"Rows refused: {len(ledger.refused):,}"]
-        lines += [f"  {place} {reason}" for place, reason in ledger.refused]
-        lines += [f"Note: {count:,} {note}" for note, count in ledger.notes.items()]
+        log = self.log
+        lines = [f"Reports read: {log.read:,}", f"Rows refused: {len(log.refused):,}"]
+        lines += [f"  {place} {reason}" for place, reason in log.refused]
+        lines += [f"Note: {count:,} {note}" for note, count in log.notes.items()]
         if self.reader.layout.labels:
             lines += [
-                f"Unmatched reports, with no row of labels: {ledger.unmatched_reports:,}",
-                f"Unmatched rows of labels, with no report: {ledger.unmatched_labels:,}",
-                f"Ambiguous reports, whose rows of labels disagree: {ledger.ambiguous:,}",
+                f"Unmatched reports, with no row of labels: {log.unmatched_reports:,}",
+                f"Unmatched rows of labels, with no report: {log.unmatched_labels:,}",
+                f"Ambiguous reports, whose rows of labels disagree: {log.ambiguous:,}",
             ]
         lines += [
             f"Groups: {self.groups:,}" if self.groups else "Groups: none; name them with --group",
@@ -63,7 +63,7 @@ class Findings:
             lines += [
                 "",
                 f"{task}: {len(found.counts):,} classes, {labelled:,} labelled, "
-                f"{ledger.read - labelled:,} missing",
+                f"{log.read - labelled:,} missing",
                 _tally("  Identical texts with different labels", found.conflicting),
                 _tally("  Texts that contain their own label", found.telling),
             ]
@@ -83,7 +83,7 @@ class Findings:
             yield pd.DataFrame(columns)
 
 
-def check(reader: Reader) -> Findings:
+def check(reader: Reader) -> DataCheck:
     """One pass that keeps a few numbers for each report, and none of its text."""
     kept: dict[str, list[np.ndarray]] = defaultdict(lambda: [np.zeros(0, np.uint64)])
     tallies = {task: _Tally(task) for task in reader.tasks}
@@ -94,9 +94,9 @@ def check(reader: Reader) -> Findings:
         for task, tally in tallies.items():
             tally.add(frame[task], frame["text"])
     ids, texts = np.concatenate(kept["id"]), np.concatenate(kept["text"])
-    return Findings(
+    return DataCheck(
         reader,
-        reader.ledger,
+        reader.log,
         groups=len(np.unique(np.concatenate(kept["group"]))),
         empty=_numbers(texts == 0),
         repeated_ids=_repeats(ids),
@@ -132,7 +132,7 @@ class _Tally:
                 )
         self.telling.append(telling)
 
-    def findings(self, texts: np.ndarray) -> TaskFindings:
+    def findings(self, texts: np.ndarray) -> TaskCheck:
         labels = np.concatenate(self.labels)
         typed = dict(zip(self.numbers, np.bincount(labels[labels >= 0]).tolist(), strict=True))
         chosen = spellings(typed, self.task)
@@ -147,7 +147,7 @@ class _Tally:
         strays = malformed(counts, self.task)
         no_code = _numbers(np.array([*(name in strays for name in chosen.values()), False])[labels])
         conflicting = rows[variety > 1] + 1
-        return TaskFindings(chosen, dict(counts.most_common()), conflicting, telling, no_code)
+        return TaskCheck(chosen, dict(counts.most_common()), conflicting, telling, no_code)
 
 
 def _fingerprints(values: Iterable[str]) -> np.ndarray:

@@ -9,9 +9,9 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from demur.corpus.codes import behavior_of, morphology, topography
-from demur.corpus.ledger import Ledger
+from demur.corpus.read_log import ReadLog
 from demur.corpus.table import Table
+from demur.oncology.codes import behavior_of, morphology, topography
 
 _SYNONYMS = {"behavior": ("behaviour", "behaviorCodeIcdO3")}
 _TOPOGRAPHIES = ("topography", "topography_code", "primarySite")
@@ -30,7 +30,7 @@ class Column:
 
     source: str
 
-    def take(self, batch: pa.Table, ledger: Ledger) -> pa.ChunkedArray:
+    def take(self, batch: pa.Table, log: ReadLog) -> pa.ChunkedArray:
         cells = pc.utf8_trim_whitespace(batch[self.source])
         return pc.if_else(pc.equal(cells, ""), None, cells)
 
@@ -41,14 +41,14 @@ class _Part(Column):
     form: Callable[[str], re.Match[str] | None]
     part: Callable[[re.Match[str]], str | None]
 
-    def take(self, batch: pa.Table, ledger: Ledger) -> pa.ChunkedArray:
-        cells = super().take(batch, ledger)
+    def take(self, batch: pa.Table, log: ReadLog) -> pa.ChunkedArray:
+        cells = super().take(batch, log)
         distinct = cells.drop_null().unique()
         codes = [self.form(value) for value in distinct.to_pylist()]
         positions = pc.index_in(cells, distinct)
         is_stray = pc.take(pa.array([not code for code in codes], pa.bool_()), positions)
         if strays := pc.sum(is_stray).as_py():
-            ledger.notes[f"values of {self.source} that are no {self.field} code"] += strays
+            log.notes[f"values of {self.source} that are no {self.field} code"] += strays
         parts = [self.part(code) if code else None for code in codes]
         return pc.take(pa.array(parts, pa.large_string()), positions)
 
@@ -90,7 +90,7 @@ def _part(field: str, dotted: bool, code: re.Match[str]) -> str | None:
 
 def _values(table: Table, source: str) -> Iterator[list[str]]:
     """A column's values, for each batch that has any."""
-    ledger = Ledger(table.path, lenient=True)
-    for batch in table.read([source], ledger):
-        if values := Column(source).take(batch, ledger).drop_null().to_pylist():
+    log = ReadLog(table.path, lenient=True)
+    for batch in table.read([source], log):
+        if values := Column(source).take(batch, log).drop_null().to_pylist():
             yield values

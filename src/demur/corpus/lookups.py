@@ -4,9 +4,9 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from demur.corpus.codes import code_key, topography
-from demur.corpus.formats import open_table
-from demur.corpus.ledger import Ledger
+from demur.corpus.formats.opening import open_table
+from demur.corpus.read_log import ReadLog
+from demur.oncology.codes import code_key, topography
 
 
 def read_rows(
@@ -17,7 +17,7 @@ def read_rows(
     columns |= {name: found for name in optional if (found := table.find(name))}
     rows = (
         row
-        for batch in table.read(list(columns.values()), Ledger(path))
+        for batch in table.read(list(columns.values()), ReadLog(path))
         for row in batch.to_pylist()
     )
     return [{name: _tidy(row[source]) for name, source in columns.items()} for row in rows]

@@ -9,20 +9,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from demur.base.errors import InputError
 from demur.corpus import limits
-from demur.corpus.codes import FIELDS
 from demur.corpus.columns import Column, locate
-from demur.corpus.formats import open_table
-from demur.corpus.labels import Join
-from demur.corpus.ledger import Ledger
+from demur.corpus.formats.opening import open_table
+from demur.corpus.join import Join
+from demur.corpus.read_log import ReadLog
 from demur.corpus.table import Table
-from demur.errors import InputError
+from demur.oncology.codes import FIELDS
 
 _OWN = {"id": "id", "text": "text", "group": "patient_id"}  # and the column that each defaults to
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnNames:
     """Which columns of a file hold what. Names match whatever their case and spacing."""
 
     text: str | None = None  # None: `text`
@@ -48,7 +48,7 @@ class Layout:
 class Reader:
     """Streams a file as frames of strings: `id`, `text`, `group`, the tasks and the kept columns.
 
-    A row that can't be read raises InputError; if `lenient`, it goes into the ledger instead,
+    A row that can't be read raises InputError; if `lenient`, it goes into the log instead,
     and a file need not have any registry field.
     With `optional_tasks`, tasks that the file lacks are left out, so long as one is present.
     `extra_tasks` are read if they are there.
@@ -57,14 +57,14 @@ class Reader:
     def __init__(
         self,
         path: Path | str,
-        layout: Layout = Layout(),
+        layout: ColumnNames = ColumnNames(),
         *,
         optional_tasks: bool = False,
         extra_tasks: tuple[str, ...] = (),
         lenient: bool = False,
     ) -> None:
         self.path, self.layout = Path(path), layout
-        self.ledger = Ledger(self.path, lenient)
+        self.log = ReadLog(self.path, lenient)
         asked = FIELDS if layout.tasks is None else tuple(dict.fromkeys(layout.tasks))
         for name in (*asked, *layout.keep):
             if name in _OWN or not name.strip():
@@ -89,24 +89,24 @@ class Reader:
         self._names = list(dict.fromkeys((*_OWN, *self.tasks, *layout.keep)))
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
-        self.ledger = ledger = Ledger(self.path, self.ledger.lenient)
+        self.log = log = ReadLog(self.path, self.log.lenient)
         sources = [self._text, *(column.source for column in self._columns.values())]
         join = None
         if self._labels and self._joined:
-            join = Join(self._labels, self._keys[1], self._joined, ledger)
+            join = Join(self._labels, self._keys[1], self._joined, log)
             sources.append(self._keys[0].source)
         seen = 0
-        for batch in self._table.read(sources, ledger):
+        for batch in self._table.read(sources, log):
             numbers = np.arange(seen + 1, seen + batch.num_rows + 1)
             seen += batch.num_rows
-            batch, numbers = self._within_limit(batch, numbers, ledger)
-            frame = self._assemble(batch, numbers, join, ledger).to_pandas()
-            frame.index = pd.RangeIndex(ledger.read, ledger.read + len(frame))
-            ledger.read += len(frame)
+            batch, numbers = self._within_limit(batch, numbers, log)
+            frame = self._assemble(batch, numbers, join, log).to_pandas()
+            frame.index = pd.RangeIndex(log.read, log.read + len(frame))
+            log.read += len(frame)
             yield frame
-        if not ledger.read and not ledger.refused:
+        if not log.read and not log.refused:
             raise InputError(f"{self.path} holds no reports.")
-        if ledger.unmatched_reports == ledger.read and not ledger.lenient:
+        if log.unmatched_reports == log.read and not log.lenient:
             raise InputError(
                 f"No report's '{self._keys[0].source}' is found in {self.layout.labels}: "
                 "check the key, and that neither file has lost leading zeros."
@@ -145,7 +145,7 @@ class Reader:
         found = tuple(task for task in asked if self._add(task, task))
         absent = [task for task in asked if task not in found]
         if self.layout.tasks is None:
-            if not found and not self.ledger.lenient:
+            if not found and not self.log.lenient:
                 remedy = "give --labels FILE or name yours with --tasks"
                 raise self._lacking(f"no standard label column, so {remedy}")
         elif absent and not optional:
@@ -168,20 +168,20 @@ class Reader:
         return InputError("; ".join(f"{t.path} has {what}; {t.listing()}" for t in tables) + ".")
 
     def _within_limit(
-        self, batch: pa.Table, numbers: np.ndarray, ledger: Ledger
+        self, batch: pa.Table, numbers: np.ndarray, log: ReadLog
     ) -> tuple[pa.Table, np.ndarray]:
         fits = pc.binary_length(batch[self._text]).fill_null(0).to_numpy() <= limits.REPORT_BYTES
         for number in numbers[~fits]:
             reason = f"is over the limit of {limits.REPORT_BYTES // limits.MB} MB"
-            ledger.refuse(f"report {number}", reason)
+            log.refuse(f"report {number}", reason)
         return (batch, numbers) if fits.all() else (batch.filter(fits), numbers[fits])
 
     def _assemble(
-        self, batch: pa.Table, numbers: np.ndarray, join: Join | None, ledger: Ledger
+        self, batch: pa.Table, numbers: np.ndarray, join: Join | None, log: ReadLog
     ) -> pa.Table:
-        cells = {name: column.take(batch, ledger) for name, column in self._columns.items()}
+        cells = {name: column.take(batch, log) for name, column in self._columns.items()}
         if join:
-            joined = join.look_up(self._keys[0].take(batch, ledger))
+            joined = join.look_up(self._keys[0].take(batch, log))
             for name in joined.keys() & cells.keys() - set(self.tasks):
                 joined[name] = pc.coalesce(cells[name], joined[name])
             cells |= joined

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from demur.errors import InputError
+from demur.base.errors import InputError
 
 BOILERPLATE = 10  # groups
 

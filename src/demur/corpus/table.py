@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from demur.corpus.ledger import Ledger
-from demur.errors import InputError
+from demur.base.errors import InputError
+from demur.corpus.read_log import ReadLog
 
 BATCH_ROWS = 4096
 BATCH_BYTES = 32_000_000
@@ -31,7 +31,7 @@ class Table:
 
     path: Path
     columns: Sequence[str]
-    read: Callable[[Sequence[str], Ledger], Iterator[pa.Table]]
+    read: Callable[[Sequence[str], ReadLog], Iterator[pa.Table]]
 
     def find(self, name: str) -> str | None:
         """The file's spelling of a column's name."""
@@ -118,12 +118,10 @@ def from_rows(rows: Iterable[Sequence[str | None]], names: Sequence[str]) -> Ite
 
 
 def from_records(
-    path: Path, columns: Sequence[str], records: Callable[[Ledger], Iterable[Record]]
+    path: Path, columns: Sequence[str], records: Callable[[ReadLog], Iterable[Record]]
 ) -> Table:
-    def read(names: Sequence[str], ledger: Ledger) -> Iterator[pa.Table]:
-        return from_rows(
-            ([record.get(name) for name in names] for record in records(ledger)), names
-        )
+    def read(names: Sequence[str], log: ReadLog) -> Iterator[pa.Table]:
+        return from_rows(([record.get(name) for name in names] for record in records(log)), names)
 
     return Table(path, columns, read)
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from demur.checks import check_share, check_whole
-from demur.network.bags import Bags, largest
+from demur.base.settings import check_share, check_whole
+from demur.text.bags import Bags, largest
 
 MOST_WORDS = 1000
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from demur.diagnosis.casebook import Casebook
+from demur.diagnosis.cases import CaseTable
 from demur.diagnosis.evidence import name_words, weigh_words
-from demur.diagnosis.hierarchy import Hierarchy, relations
+from demur.oncology.hierarchy import Hierarchy, relations
 
 CAUSES = (
     "label_noise",
@@ -20,7 +20,7 @@ RULED_OUT, IMPOSSIBLE = 0.06, 0.01  # the rival's probability beside the guess's
 RARE = 4  # reports of a label; with fewer, nothing shows what evidence for it looks like
 
 
-def find_causes(book: Casebook, hierarchy: Hierarchy) -> pd.DataFrame:
+def find_causes(book: CaseTable, hierarchy: Hierarchy) -> pd.DataFrame:
     """The cases with `cause` (null if rightly coded), its `score` from 0 to 1, and the `evidence`.
 
     `suspicion` ranks all the labels by how likely they are to be wrong.
@@ -33,8 +33,8 @@ def find_causes(book: Casebook, hierarchy: Hierarchy) -> pd.DataFrame:
     guess, rival = guess / max(usual, 0.1), rival / max(usual, 0.1)
     stronger, weaker = np.maximum(guess, rival), np.minimum(guess, rival)
     pairs = cases["guess"], cases["label"].where(wrong, cases["rival"]), cases["site"]
-    kin = pd.Series(map(relations(hierarchy, book.task), *pairs), dtype=object)
-    related, odds = kin.notna().to_numpy(), (cases["p_rival"] / cases["p_guess"]).to_numpy()
+    relation = pd.Series(map(relations(hierarchy, book.task), *pairs), dtype=object)
+    related, odds = relation.notna().to_numpy(), (cases["p_rival"] / cases["p_guess"]).to_numpy()
     learnt = cases["p_label"].to_numpy() > 0
     support = cases.groupby("label")["label"].transform("size").to_numpy()
     silent = (stronger < ENOUGH) & (weaker < SOME)
@@ -58,7 +58,7 @@ def find_causes(book: Casebook, hierarchy: Hierarchy) -> pd.DataFrame:
         cause=pd.Series(np.select(conditions, causes, "unexplained")).where(listed),
         score=np.select(conditions, scores, 0).round(4),
         evidence=pd.Series(map("; ".join, zip(*sides, strict=True)), cases.index[listed], object),
-        relation=kin,
+        relation=relation,
         for_guess=guess.round(2),
         for_rival=rival.round(2),
         suspicion=suspicion.round(4),

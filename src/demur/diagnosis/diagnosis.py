@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from demur.base.writing import write_table
 from demur.diagnosis.ale import Cohorts, Components, choose_cohorts, principal_components
-from demur.diagnosis.casebook import Casebook
+from demur.diagnosis.cases import CaseTable
 from demur.diagnosis.causes import find_causes, worklist
-from demur.diagnosis.hierarchy import Hierarchy
-from demur.writing import write_table
+from demur.oncology.hierarchy import Hierarchy
 
 CASE = ["id", "cause", "score", "evidence", "label", "guess", "reason", "confidence", "rival"]
 WORKINGS = ["relation", "for_guess", "for_rival", "suspicion"]
@@ -19,13 +19,15 @@ COHORT_FILES = ("ale.parquet", "eigenvalues.csv", "loadings.csv", "components.cs
 
 @dataclass(frozen=True)
 class Diagnosis:
-    book: Casebook
+    book: CaseTable
     cases: pd.DataFrame  # the book's, with their causes
     cohorts: dict[str, tuple[pd.DataFrame, Components]]  # by site
 
     @classmethod
-    def of(cls, book: Casebook, kin: Hierarchy, settings: Cohorts = Cohorts()) -> "Diagnosis":
-        cases = find_causes(book, kin)
+    def of(
+        cls, book: CaseTable, hierarchy: Hierarchy, settings: Cohorts = Cohorts()
+    ) -> "Diagnosis":
+        cases = find_causes(book, hierarchy)
         cohorts = {
             site: (cohort, principal_components(book.for_guess[cohort.index.to_numpy()], settings))
             for site, cohort in choose_cohorts(cases, settings).items()

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from demur.diagnosis.casebook import Casebook
-from demur.network.bags import Bags, largest
+from demur.diagnosis.cases import CaseTable
+from demur.text.bags import Bags, largest
 
 FAINT = 0.03  # a word that adds less to a logit is not worth naming
 PRIOR_REPORTS = 3  # shrinks what a rare word seems to say
 
 
-def weigh_words(book: Casebook, side: str) -> sparse.csr_array:
+def weigh_words(book: CaseTable, side: str) -> sparse.csr_array:
     """How strongly each text speaks for its guess or its rival, word by word.
 
     A word counts by its GradInp in context, times how much it tells that class from the others of
@@ -54,7 +54,7 @@ def _refilled(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
 
 
 def name_words(
-    book: Casebook, side: str, weights: sparse.csr_array, listed: np.ndarray
+    book: CaseTable, side: str, weights: sparse.csr_array, listed: np.ndarray
 ) -> list[str]:
     rows = weights[listed]
     _, words, offsets = largest(Bags(rows.data * (rows.data > FAINT), rows.indices, rows.indptr), 3)

@@ -4,20 +4,20 @@ from collections.abc import Collection, Iterable
 
 import pandas as pd
 
-from demur.classifier import Classifier
-from demur.diagnosis.casebook import Clerk
+from demur.classifier.classifier import Classifier
+from demur.classifier.out_of_sample import Unseen
+from demur.classifier.remedy import Remedy
+from demur.diagnosis.cases import Clerk
 from demur.diagnosis.causes import find_causes
-from demur.diagnosis.hierarchy import Hierarchy, relations
-from demur.remedy import Remedy
-from demur.unseen import Unseen
+from demur.oncology.hierarchy import Hierarchy, relations
 
 
 def cross_fitted_causes(
     classifier: Classifier, batches: Iterable[pd.DataFrame], task: str, hierarchy: Hierarchy
 ) -> pd.DataFrame:
     clerk = Clerk(classifier, task)
-    for sitting in Unseen(classifier, batches, explaining=True):
-        clerk.add(sitting)
+    for batch in Unseen(classifier, batches, explaining=True):
+        clerk.add(batch)
     return find_causes(clerk.casebook(), hierarchy)
 
 

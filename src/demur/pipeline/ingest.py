@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from demur.commands.reports import Reports
+from demur.base.writing import write_json, write_table
 from demur.corpus import public
-from demur.corpus.codes import unify
-from demur.corpus.reader import Layout
+from demur.corpus.reader import ColumnNames
 from demur.corpus.splits import hold_out, hold_out_latest, patients_of
 from demur.corpus.synthetic import generate, is_synthetic
-from demur.network.tokeniser import as_texts, scan
+from demur.oncology.codes import unify
 from demur.pipeline.params import CORPORA, Ingest
-from demur.writing import write_json, write_table
+from demur.text.tokeniser import as_texts, tokenise
+from demur.workflows.reports import Reports
 
 ROW = "source_row"  # a report's number in its file, from 1
 
@@ -26,7 +26,7 @@ def ingest(source: Ingest, train: Path, test: Path, summary: Path) -> list[str]:
     train.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=train.parent) as scratch:
         path, labels = Path(source.data), Path(source.labels) if source.labels else None
-        layout = Layout(
+        layout = ColumnNames(
             source.text,
             source.id,
             source.group,
@@ -37,11 +37,11 @@ def ingest(source: Ingest, train: Path, test: Path, summary: Path) -> list[str]:
         )
         if source.data in CORPORA:
             path = Path(scratch, f"{source.data}.parquet")
-            layout = Layout(tasks=layout.tasks, keep=keep)
+            layout = ColumnNames(tasks=layout.tasks, keep=keep)
             write_table(_built_in(source), path)
         reports = Reports(path, layout)
         table = pd.concat(
-            batch.assign(text=scan(as_texts(batch["text"])).digests()) for batch in reports
+            batch.assign(text=tokenise(as_texts(batch["text"])).digests()) for batch in reports
         )
         patients = patients_of(table["group"], table["text"].to_numpy())
         if source.split_by_date:

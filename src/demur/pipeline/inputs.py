@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import demur
-from demur.errors import InputError
+from demur.base.errors import InputError
+from demur.base.writing import write_json
 from demur.pipeline.params import CORPORA, Params
-from demur.writing import write_json
 
 
 def record(params: Params, folder: Path) -> None:

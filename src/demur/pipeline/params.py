@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from ruamel.yaml import YAML, YAMLError
 
+from demur.base.errors import InputError
 from demur.diagnosis.ale import Cohorts
-from demur.errors import InputError
-from demur.network.recipe import Recipe
+from demur.models.mtcnn.settings import TrainingSettings
 
 CORPORA = ("demo", "tcga", "newsgroups")
 
@@ -114,7 +114,7 @@ def load_params(path: Path = Path("params.yaml")) -> Params:
         problem = "is not a parameter" if unknown else f"is wrong: {first['msg'].lower()}"
         raise InputError(f"In {path}, {'.'.join(map(str, first['loc'][:2]))} {problem}.") from None
     for name, kind, given in (
-        ("train", Recipe, params.train),
+        ("train", TrainingSettings, params.train),
         ("diagnose.cohorts", Cohorts, params.diagnose.cohorts),
     ):
         if strays := given.keys() - {field.name for field in fields(kind)}:

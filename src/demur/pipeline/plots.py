@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from demur.files import replacing
+from demur.base.files import replacing
+from demur.base.writing import write_table
+from demur.pages.figures.basics import COLOURS
 from demur.pipeline.figures import rows
-from demur.report.figures.basics import COLOURS
-from demur.writing import write_table
 
 
 def write_plots(evaluation: dict[str, Any], epochs: list[dict[str, float]], folder: Path) -> None:

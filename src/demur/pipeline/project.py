@@ -7,7 +7,7 @@ from importlib.metadata import files
 from importlib.util import find_spec
 from pathlib import Path
 
-from demur.errors import InputError
+from demur.base.errors import InputError
 
 FILES = (
     "run.sh",
@@ -22,7 +22,7 @@ FILES = (
 )
 
 
-def lay_out(folder: Path) -> list[str]:
+def init_project(folder: Path) -> list[str]:
     if not all(map(find_spec, ("dvc", "great_expectations", "mlflow"))):
         raise InputError("A project needs DVC and MLflow: install demur with the extra 'pipeline'.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from demur import process
-from demur.corpus.reader import Layout
-from demur.errors import InputError
+from demur.base import process
+from demur.base.errors import InputError
+from demur.corpus.reader import ColumnNames
 from demur.pipeline.params import Params, load_params
 
 WORK = Path("work")
@@ -45,12 +45,12 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
-def layout() -> Layout:
+def layout() -> ColumnNames:
     """Of the ingested files."""
-    return Layout("text", "id", "patient_id", tuple(read_json(SUMMARY)["tasks"]))
+    return ColumnNames("text", "id", "patient_id", tuple(read_json(SUMMARY)["tasks"]))
 
 
 def task_or(chosen: str | None, preferred: str) -> str:
-    from demur.commands.analysis import default_task
+    from demur.workflows.analysis import default_task
 
     return chosen or default_task(read_json(SUMMARY)["tasks"], preferred)

@@ -12,7 +12,7 @@ from mlflow.entities import Metric
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
-from demur.model import Model
+from demur.classifier.model import Model
 from demur.pipeline import figures, registry, store
 from demur.pipeline.params import Params
 

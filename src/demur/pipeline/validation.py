@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
-from demur.corpus.codes import malformed, unify
-from demur.corpus.reader import Layout, Reader
-from demur.errors import InputError
+from demur.base.errors import InputError
+from demur.base.writing import write_json
+from demur.corpus.reader import ColumnNames, Reader
+from demur.oncology.codes import malformed, unify
 from demur.pipeline.ingest import ROW
 from demur.pipeline.params import Validate
-from demur.writing import write_json
 
 ROWS_NAMED = 20
 
@@ -62,7 +62,7 @@ def _derive(
     """(suite, what it is about, columns), indexed by the reports' numbers in their file."""
     parts, found = [], []
     for file in files:
-        for batch in Reader(file, Layout(tasks=tuple(tasks), keep=(ROW,))):
+        for batch in Reader(file, ColumnNames(tasks=tuple(tasks), keep=(ROW,))):
             batch = batch.set_index(batch[ROW].astype(int).rename(None))
             text = batch["text"].str.replace(r"\s+", " ", regex=True).str.strip()
             found.append(

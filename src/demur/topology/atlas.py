@@ -9,9 +9,9 @@ import pandas as pd
 import torch
 from scipy import sparse
 
-from demur.neighbours import nearest
-from demur.network.bags import sum_by_word
-from demur.network.tokens import Tokens
+from demur.base.neighbours import nearest
+from demur.text.bags import sum_by_word
+from demur.text.tokens import Tokens
 from demur.topology.dropout import Statistics
 from demur.topology.keywords import RANKING_MASS, WordSpace, find_keywords
 from demur.topology.lens import fit_reduction, isomap

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from demur.matrices import product
-from demur.network.training import dropout_mask
+from demur.base.matrices import product
+from demur.models.mtcnn.training import dropout_mask
 
 SAMPLES = 30
 

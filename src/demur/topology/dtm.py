@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from demur.neighbours import nearest
+from demur.base.neighbours import nearest
 
 MASSES = (0.05, 0.1, 0.25)
 BLOCK, DEPTH = 2**20, 256

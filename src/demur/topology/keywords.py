@@ -9,7 +9,7 @@ import torch
 from scipy import sparse
 from torch.nn.functional import normalize
 
-from demur.network.tokens import Tokens
+from demur.text.tokens import Tokens
 from demur.topology.dtm import MASSES, dtm
 
 RANKING_MASS = 0.1

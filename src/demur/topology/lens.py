@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from sklearn.manifold import Isomap
 
-from demur.matrices import main_directions, product
+from demur.base.matrices import main_directions, product
 
 REDUCED = 100
 ISOMAP_SAMPLE, ISOMAP_NEIGHBOURS = 1500, 15

@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from scipy import sparse
 
-from demur.neighbours import nearest
+from demur.base.neighbours import nearest
 from demur.topology.scales import GAIN, hausdorff_scale, interval_counts
 
 SMALL_STRATUM = 10  # this many reports or fewer are one node

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from demur.neighbours import nearest
+from demur.base.neighbours import nearest
 
 GAIN = 0.4  # the rule allows 1/3 to 1/2
 BETA = 0.001

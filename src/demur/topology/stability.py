@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from demur.neighbours import nearest
+from demur.base.neighbours import nearest
 
 NEIGHBOURS = 5
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from demur.base.errors import InputError
 from demur.corpus.synthetic.cases import draw_cases
 from demur.corpus.synthetic.writer import Writer
-from demur.errors import InputError
 
 BATCH = 4096
 COLUMNS = [
@@ -37,15 +37,15 @@ def generate(n: int, seed: int = 0) -> Iterator[pd.DataFrame]:
             (
                 f"SYN{seed}-R{number + 1:07d}",
                 f"SYN{seed}-P{tumour.patient:07d}",
-                writer.write(tumour, story),
+                writer.write(tumour, statement),
                 tumour.site.code,
                 tumour.subsite,
                 tumour.histology,
                 tumour.laterality,
                 tumour.behavior,
-                story.cause,
+                statement.cause,
             )
-            for number, (tumour, story) in zip(numbers, cases, strict=False)
+            for number, (tumour, statement) in zip(numbers, cases, strict=False)
         ]
         yield pd.DataFrame(rows, columns=COLUMNS, index=numbers, dtype="string")
 

@@ -33,7 +33,7 @@ class Tumour(NamedTuple):
     behavior: str
 
 
-class Story(NamedTuple):
+class Statement(NamedTuple):
     """What one report says: the histology it supports, and a relative or rival it also names."""
 
     cause: str | None
@@ -41,7 +41,7 @@ class Story(NamedTuple):
     other: str | None = None
 
 
-class Urn(Generic[T]):
+class WeightedChoice(Generic[T]):
     """Weighted draws, with the running totals computed once."""
 
     def __init__(self, weights: Mapping[T, float]) -> None:
@@ -52,8 +52,8 @@ class Urn(Generic[T]):
         return rng.choices(self.items, cum_weights=self.totals)[0]
 
 
-def stories(system: System) -> dict[str, dict[Story, float]]:
-    """The joint weight of each label and story, as label -> story -> weight.
+def statements(system: System) -> dict[str, dict[Statement, float]]:
+    """The joint weight of each label and statement, as label -> statement -> weight.
 
     Weights are set from the text's side. Corrupting each label at one rate instead would swamp the
     wording of a rare class with the mislabelled reports of a common one.
@@ -68,37 +68,41 @@ def stories(system: System) -> dict[str, dict[Story, float]]:
         and (b, a) not in relatives
         and COMMON[a].behavior == COMMON[b].behavior
     }
-    joint: dict[str, dict[Story, float]] = defaultdict(dict)
+    joint: dict[str, dict[Statement, float]] = defaultdict(dict)
     for code, share in p.items():
-        joint[code][Story(None, code)] = share * (1 - sum(RATES.values()))
-        silent = Story("insufficient_information", None)
+        joint[code][Statement(None, code)] = share * (1 - sum(RATES.values()))
+        silent = Statement("insufficient_information", None)
         joint[code][silent] = share * RATES["insufficient_information"]
     for named, label in rivals:
         among_rivals = p[label] / sum(p[b] for a, b in rivals if a == named)
-        joint[label][Story("label_noise", named)] = RATES["label_noise"] * p[named] * among_rivals
+        joint[label][Statement("label_noise", named)] = (
+            RATES["label_noise"] * p[named] * among_rivals
+        )
     for cause, pairs in ("hierarchy", relatives), ("conflicting_evidence", rivals):
         for (a, b), weight in pairs.items():
             share = RATES[cause] * weight / sum(pairs.values())
-            joint[a][Story(cause, a, b)] = joint[b][Story(cause, a, b)] = share / 2
+            joint[a][Statement(cause, a, b)] = joint[b][Statement(cause, a, b)] = share / 2
             if cause == "hierarchy":
-                joint[b][Story(cause, a)] = share * UNHEDGED
+                joint[b][Statement(cause, a)] = share * UNHEDGED
     return joint
 
 
-def draw_cases(rng: Random) -> Iterator[tuple[Tumour, Story]]:
+def draw_cases(rng: Random) -> Iterator[tuple[Tumour, Statement]]:
     """An endless run of reports. Those of a patient come together and share the tumour's labels."""
-    sites = Urn({index: site.percent for index, site in enumerate(SITES)})
-    subsites = [Urn({code: 1 / k**1.2 for k, code in enumerate(s.subsites, 1)}) for s in SITES]
-    sides = Urn(SIDES)
+    sites = WeightedChoice({index: site.percent for index, site in enumerate(SITES)})
+    subsites = [
+        WeightedChoice({code: 1 / k**1.2 for k, code in enumerate(s.subsites, 1)}) for s in SITES
+    ]
+    sides = WeightedChoice(SIDES)
     # Flat enough that even the last code is expected several times at the paper's size.
-    tail = Urn({code: 1 / rank for rank, code in enumerate(TAIL, 300)})
-    tellings = {
-        name: {label: Urn(weights) for label, weights in stories(system).items()}
+    tail = WeightedChoice({code: 1 / rank for rank, code in enumerate(TAIL, 300)})
+    statement_choices = {
+        name: {label: WeightedChoice(weights) for label, weights in statements(system).items()}
         for name, system in SYSTEMS.items()
     }
     labels = {
-        name: Urn({label: urn.totals[-1] for label, urn in urns.items()})
-        for name, urns in tellings.items()
+        name: WeightedChoice({label: urn.totals[-1] for label, urn in urns.items()})
+        for name, urns in statement_choices.items()
     }
     for patient in itertools.count(1):
         index = sites.draw(rng)
@@ -111,8 +115,8 @@ def draw_cases(rng: Random) -> Iterator[tuple[Tumour, Story]]:
         if subsite == "C342":  # only the right lung has a middle lobe
             side = "right"
         tumour = Tumour(patient, site, subsite, histology, side, behavior)
-        telling = tellings[site.system].get(histology)
+        telling = statement_choices[site.system].get(histology)
         while True:
-            yield tumour, telling.draw(rng) if telling else Story(None, histology)
+            yield tumour, telling.draw(rng) if telling else Statement(None, histology)
             if rng.random() >= ANOTHER_REPORT:
                 break

@@ -1,10 +1,10 @@
-"""Turn a tumour and a story into the text of a report."""
+"""Turn a tumour and a statement into the text of a report."""
 
 import re
 from random import Random
 from typing import NamedTuple
 
-from demur.corpus.synthetic.cases import Story, Tumour
+from demur.corpus.synthetic.cases import Statement, Tumour
 from demur.corpus.synthetic.catalogue import HISTOLOGIES, SYSTEMS, read_toml
 
 VARIANTS = 64  # wordings drawn ahead for each template: a report then only picks and joins
@@ -60,18 +60,18 @@ class Writer:
         self.rng = rng
         self.pools: dict[str, list[str]] = {}
 
-    def write(self, tumour: Tumour, story: Story) -> str:
+    def write(self, tumour: Tumour, statement: Statement) -> str:
         system = SYSTEMS[tumour.site.system]
-        if story.named in system.in_situ and self.rng.random() < INVASION_MISSED:
+        if statement.named in system.in_situ and self.rng.random() < INVASION_MISSED:
             tumour = tumour._replace(behavior="2")
         resection = system.resection if self.rng.random() < RESECTED else None
         detail = self.rng.uniform(0.65, 1.15)
-        slots = self._slots(tumour, story, self._say(resection or system.biopsy))
+        slots = self._slots(tumour, statement, self._say(resection or system.biopsy))
 
         history = f"{self._say(system.history)}. {self._some('history', detail * 0.7)}"
         gross = self._some("gross_resection" if resection else "gross_biopsy", detail)
         microscopic = (
-            f"{self._evidence(story)} {self._some('microscopic', detail)} "
+            f"{self._evidence(statement)} {self._some('microscopic', detail)} "
             f"{self._say(system.findings)}."
         )
         bodies = [
@@ -83,7 +83,7 @@ class Writer:
         ]
 
         # Label noise, and a hierarchy case without a hedge, read exactly like a clean report.
-        doubt = story.cause if story.other or not story.named else None
+        doubt = statement.cause if statement.other or not statement.named else None
         verdict = sentence_case(self._one(doubt or "diagnosis").format_map(slots))
         diagnosis = (
             f"{slots['Place']}, {slots['procedure']}:\n"
@@ -101,20 +101,20 @@ class Writer:
             heading + laboratory.after_heading + body.strip() for heading, body in sections if body
         ).format_map(slots)
 
-    def _evidence(self, story: Story) -> str:
+    def _evidence(self, statement: Statement) -> str:
         """The microscopic description's sentences on the histology."""
-        if story.named is None:
+        if statement.named is None:
             return self._one("insufficient_information_note")
         sentences = [self._one("look")]
-        if story.other:
-            sentences.append(self._one(f"{story.cause}_note"))
+        if statement.other:
+            sentences.append(self._one(f"{statement.cause}_note"))
         else:
             for key, chance in ("stains", 0.6), ("confirmation", 0.6), ("negation", 0.06):
                 if self.rng.random() < chance:
                     sentences.append(self._one(key))
         return " ".join(sentences)
 
-    def _slots(self, tumour: Tumour, story: Story, procedure: str) -> dict[str, str]:
+    def _slots(self, tumour: Tumour, statement: Statement, procedure: str) -> dict[str, str]:
         place = self._place(tumour)
         size = self.rng.triangular(0.4, 7.5, 1.5)
         slots = {
@@ -125,10 +125,10 @@ class Writer:
             "size": f"{size:.1f}",
             "stage": "1" if size <= 2 else "2" if size <= 5 else "3",
         }
-        if story.named is None:
+        if statement.named is None:
             return slots | {"finding": self._say(UNNAMED[tumour.behavior])}
 
-        named = HISTOLOGIES[story.named]
+        named = HISTOLOGIES[statement.named]
         name = finding = self._say(named.name)
         if tumour.behavior == "2":
             kind, comma, qualifier = name.partition(",")
@@ -138,11 +138,11 @@ class Writer:
         slots.update(
             name=name, finding=finding, look=self._say(named.look), stains=self._say(named.stains)
         )
-        if story.other is None:
+        if statement.other is None:
             # What a clear report may rule out.
             absent = "metastatic disease" if "lymphoma" in name else "[lymphoma|sarcomatoid change]"
             return slots | {"other": self._say(absent)}
-        other = HISTOLOGIES[story.other]
+        other = HISTOLOGIES[statement.other]
         return slots | {
             "other": self._say(other.name),
             "other_look": self._say(other.look),

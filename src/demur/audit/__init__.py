@@ -1,0 +1,1 @@
+"""Accuracy and coverage on labelled reports, and whether they keep the promise."""

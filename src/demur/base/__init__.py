@@ -1,0 +1,1 @@
+"""What every part needs: the error, settings, safe outputs, neighbour search and `Scores`."""

@@ -1,0 +1,101 @@
+"""Tables and JSON, written so that users' text stays text."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from demur.base.errors import InputError
+from demur.base.files import replacing
+
+# A cell that a spreadsheet would compute. Leading apostrophes count too, so that the one which
+# `_escape_formulas` adds can be taken off again without doubt.
+FORMULA = r"'*([\t\r]|[\s\pZ]*[-+=@\x{FF0B}\x{FF0D}\x{FF1D}\x{FF20}])"
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+
+
+def write_table(
+    batches: Iterable[pd.DataFrame], path: Path | str, *, inputs: Iterable[Path | str] = ()
+) -> None:
+    """Stream frames with the same columns to a .csv or .parquet file."""
+    with table_writer(path, inputs=inputs) as write:
+        for frame in batches:
+            write(frame)
+
+
+@contextmanager
+def table_writer(
+    path: Path | str, *, inputs: Iterable[Path | str] = ()
+) -> Iterator[Callable[[pd.DataFrame], None]]:
+    """`write_table`, for a caller that fills several files at once."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".csv", ".parquet"):
+        raise InputError(f"{path} must end in .csv or .parquet.")
+    kind = pyarrow.csv.CSVWriter if suffix == ".csv" else pyarrow.parquet.ParquetWriter
+    with replacing(path, inputs=inputs) as draft, draft.open("wb") as sink, ExitStack() as stack:
+        writer, schema = None, None
+
+        def write(frame: pd.DataFrame) -> None:
+            nonlocal writer, schema
+            table = _without_formulas(_arrow(frame)) if suffix == ".csv" else _arrow(frame)
+            if writer is None:
+                writer, schema = stack.enter_context(kind(sink, table.schema)), table.schema
+            writer.write_table(table.cast(schema))
+
+        yield write
+        if writer is None:
+            write(pd.DataFrame())
+
+
+def write_json(
+    value: Any, path: Path | str, *, inputs: Iterable[Path | str] = (), indent: int | None = 2
+) -> None:
+    """Write strict JSON: numpy values as plain ones, NaN and the infinities as null."""
+    with replacing(path, inputs=inputs) as draft:
+        draft.write_text(json.dumps(plain(value), indent=indent) + "\n", encoding="utf-8")
+
+
+def plain(value: Any) -> Any:
+    """The value in the types that JSON has."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _arrow(frame: pd.DataFrame) -> pa.Table:
+    """The frame with types that hold from batch to batch, whatever categories or nulls it has."""
+    columns = []
+    for column in pa.Table.from_pandas(frame, preserve_index=False).columns:
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        columns.append(column.cast(pa.large_string() if kind in (pa.null(), pa.string()) else kind))
+    return pa.table(columns, names=[str(name) for name in frame.columns])
+
+
+def _without_formulas(table: pa.Table) -> pa.Table:
+    names = _escape_formulas(pa.array(table.column_names, pa.large_string())).to_pylist()
+    return pa.table([_escape_formulas(column) for column in table.columns], names=names)
+
+
+def _escape_formulas(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_floating(cells.type) and pc.any(pc.is_inf(cells)).as_py():
+        cells = cells.cast(pa.large_string())  # -inf is a formula
+    if cells.type != pa.large_string():
+        return cells
+    risky = pc.match_substring_regex(cells, f"^{FORMULA}")
+    if not pc.any(risky).as_py():
+        return cells
+    risky = pc.and_not(risky, pc.match_substring_regex(cells, _NUMBER))
+    return pc.if_else(risky, pc.binary_replace_slice(cells, 0, 0, "'"), cells)

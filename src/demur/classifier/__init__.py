@@ -1,0 +1,1 @@
+"""The object that users hold: fitting, the stored folder, predictions and explanations."""

@@ -1,0 +1,54 @@
+"""A folder of text files: each is one report, named by its file, or holds HL7 messages."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from demur.base.errors import InputError
+from demur.corpus import limits
+from demur.corpus.formats import hl7
+from demur.corpus.formats.streams import BLOCK, utf8_blocks
+from demur.corpus.read_log import ReadLog
+from demur.corpus.table import Record, Table, from_records
+
+_SUFFIX = re.compile(r"\.(txt|hl7)(\.gz)?$", re.IGNORECASE)
+
+
+def open_folder(folder: Path) -> Table:
+    names = sorted(_names(folder))
+    texts = [name for name in names if _SUFFIX.search(name)]
+    if not texts:
+        raise InputError(f"The folder {folder} holds no .txt or .hl7 files.")
+
+    def reports(log: ReadLog) -> Iterator[Record]:
+        if len(names) > len(texts):
+            log.notes["files skipped, being neither .txt nor .hl7"] += len(names) - len(texts)
+        for number, name in enumerate(texts, start=1):
+            place = f"file {number} in order of name"  # the name itself is an id
+            try:
+                blocks = islice(utf8_blocks(folder / name), limits.REPORT_BYTES // BLOCK + 1)
+                text = b"".join(blocks).decode(errors="replace")
+                if hl7.is_hl7(text[:4096]):
+                    yield from hl7.reports(folder / name, log, within=f"{place}, ")
+                else:
+                    yield {"id": _SUFFIX.sub("", name), "text": text}
+            except UnicodeError:
+                log.refuse(place, "is not text in UTF-8, UTF-16 or Windows-1252")
+            except (OSError, EOFError):
+                log.refuse(place, "is damaged or can't be opened")
+
+    return from_records(folder, hl7.COLUMNS, reports)
+
+
+def _names(folder: Path) -> Iterator[str]:
+    """The files at any depth that are not hidden. Unlike a glob, it fails on a closed folder."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith("."):
+                continue
+            if entry.is_dir():
+                yield from (f"{entry.name}/{name}" for name in _names(Path(entry)))
+            else:
+                yield entry.name

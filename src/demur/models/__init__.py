@@ -1,0 +1,1 @@
+"""From tokens to `Scores`: the multitask CNN and the linear model."""

@@ -1,0 +1,54 @@
+"""One epoch's state in one safetensors file, for resuming."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+import torch
+
+from demur.base.files import replacing
+
+FORMAT = 1  # raise it when training changes, so that older checkpoints are not resumed
+
+
+def save(
+    path: Path,
+    network: torch.nn.Module,
+    optimiser: torch.optim.Optimizer | None,
+    notes: dict[str, Any],
+) -> None:
+    tensors = dict(network.state_dict())
+    for index, state in (optimiser.state_dict()["state"] if optimiser else {}).items():
+        tensors |= {f"{index}/{name}": value for name, value in state.items()}
+    with replacing(path) as draft:
+        safetensors.torch.save_file(tensors, draft, {"notes": json.dumps(notes)})
+
+
+def restore(
+    path: Path, network: torch.nn.Module, optimiser: torch.optim.Optimizer
+) -> dict[str, Any]:
+    """Load the weights and the optimiser's moments, and return the notes; none if it is damaged."""
+    try:
+        tensors = safetensors.torch.load_file(path)
+        with safetensors.safe_open(path, "pt") as file:
+            notes = file.metadata()
+    except safetensors.SafetensorError:
+        return {}
+    network.load_state_dict({name: tensors.pop(name) for name in network.state_dict()})
+    moments: dict[int, dict[str, torch.Tensor]] = {}
+    for key, value in tensors.items():
+        index, name = key.split("/")
+        moments.setdefault(int(index), {})[name] = value
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+    return json.loads(notes["notes"])
+
+
+def discard(folder: Path) -> None:
+    """Delete a folder's checkpoints, and the folder if they were all that it held."""
+    for epoch in folder.glob("*.epoch"):
+        epoch.unlink()
+    with suppress(OSError):
+        folder.rmdir()

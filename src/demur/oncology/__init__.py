@@ -1,0 +1,1 @@
+"""The rules of cancer coding: registry fields, the spellings of codes, and the hierarchy."""

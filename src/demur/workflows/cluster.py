@@ -1,0 +1,46 @@
+"""Prediction and explanation over many files, on a Dask cluster whose workers share the disk."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from demur.base.errors import InputError
+from demur.corpus.reader import ColumnNames
+from demur.workflows import coding
+
+
+def distribute(
+    scheduler: str,
+    model: Path,
+    files: Sequence[Path],
+    layout: ColumnNames,
+    out: Path,
+    task: str | None = None,
+) -> list[str]:
+    """Write `out/NAME.parquet` for each file: its predictions or, given a task, its explanations.
+
+    Only paths cross the network. Each output is replaced in one step, so a file that Dask runs
+    again after losing a worker neither loses rows nor repeats them.
+    """
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("This needs Dask: install demur with the extra 'dask'.") from None
+    outputs = [out.resolve() / f"{file.name}.parquet" for file in files]
+    if repeated := [path.stem for path, count in Counter(outputs).items() if count > 1]:
+        raise InputError(f"Two files are called {repeated[0]}, so their outputs would collide.")
+    if clash := set(outputs) & {file.resolve() for file in files}:
+        raise InputError(f"Writing {min(clash)} would alter an input: name another folder.")
+    work, more = (coding.explain, {"task": task}) if task else (coding.predict, {})
+    try:
+        client = Client(scheduler, timeout=10)
+    except (OSError, ValueError):
+        raise InputError(f"No Dask scheduler answers at {scheduler}.") from None
+    with client:
+        jobs = [
+            client.submit(
+                work, model.resolve(), file.resolve(), layout, out=output, pure=False, **more
+            )
+            for file, output in zip(files, outputs, strict=True)
+        ]
+        return [line for lines in client.gather(jobs) for line in lines]

@@ -1,0 +1,80 @@
+import gzip
+import re
+
+import pytest
+
+from demur.base.errors import InputError
+from demur.corpus.reader import ColumnNames, Reader
+
+XML = """<?xml version="1.0" encoding="UTF-8"?>
+<NaaccrData xmlns="http://naaccr.org/naaccrxml">
+  <Patient>
+    <Item naaccrId="patientIdNumber">0042</Item>
+    <Tumor>
+      <Item naaccrId="pathReportNumber1">S-1</Item>
+      <Item naaccrId="primarySite">C341</Item>
+      <Item naaccrId="histologicTypeIcdO3">8140</Item>
+      <Item naaccrId="behaviorCodeIcdO3">3</Item>
+      <Item naaccrId="textHistologyTitle">Adenocarcinoma</Item>
+      <Item naaccrId="textDxProcPath">Summary</Item>
+      <Item naaccrId="textPathFormalDx">4 µm</Item>
+      <Item naaccrId="textPathFullText">H&amp;E at 4 µm</Item>
+      <Item naaccrId="textPathSuppReportsAddenda">Addendum</Item>
+    </Tumor>
+    <Tumor>
+      <Item naaccrId="tumorRecordNumber">02</Item>
+      <Item naaccrId="gradePathological">2</Item>
+      <Item naaccrId="textDxProcPath">Summary</Item>
+    </Tumor>
+  </Patient>
+  <Patient><Tumor/></Patient>
+  <Patient/>
+</NaaccrData>
+"""
+PREFIXED = re.sub(r"<(/?)(?=[A-Z])", r"<\1n:", XML).replace("xmlns=", "xmlns:n=")
+
+
+def opened(folder, content, **layout):
+    (folder / "cases.xml").write_bytes(content)
+    return Reader(folder / "cases.xml", ColumnNames(**layout))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [XML.encode(), PREFIXED.encode(), XML.encode("utf-16"), gzip.compress(XML.encode())],
+    ids=["plain", "prefixed", "utf-16", "gzip"],
+)
+def test_each_tumour_is_a_report_with_its_labels(tmp_path, content):
+    reader = opened(tmp_path, content)
+    assert reader.tasks == ("site", "subsite", "histology", "behavior", "grade")
+    assert reader.read().fillna("-").to_numpy().tolist() == [
+        ["S-1", "H&E at 4 µm\nAddendum", "0042", "C34", "C341", "8140", "3", "-"],
+        ["0042-02", "Summary", "0042", "-", "-", "-", "-", "2"],
+        ["3", "", "-", "-", "-", "-", "-", "-"],
+    ]
+    assert list(reader.log.notes.values()) == [1, 1]
+
+
+def test_any_item_can_be_named_as_a_column(tmp_path):
+    reader = opened(tmp_path, XML.encode(), text="textPathFormalDx")
+    assert reader.read()["text"].tolist() == ["4 µm", "", ""]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (XML[:-30], r"damaged XML: .* at line 2\d"),
+        ("<html></html>", "not NAACCR XML"),
+        ('<!DOCTYPE a [<!ENTITY b "c">]><NaaccrData>&b;</NaaccrData>', "entities"),
+    ],
+)
+def test_other_xml_is_refused(tmp_path, content, cause):
+    with pytest.raises(InputError, match=cause):
+        opened(tmp_path, content.encode()).read()
+
+
+def test_the_public_abstracts_are_read(public_data):
+    path = public_data.parent / "samples/naaccr-xml/naaccr-xml-sample-v250-abstract-10.xml.gz"
+    if not path.is_file():
+        pytest.skip("the public samples are absent")
+    assert Reader(path).read()["subsite"].str.fullmatch(r"C\d{3}").sum() == 10
