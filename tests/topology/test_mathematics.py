@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 from gudhi.point_cloud.dtm import DistanceToMeasure
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 from benchmarks.plain_mapper import as_sets, covers, plain_graph
@@ -9,6 +10,7 @@ from demur.base import neighbours
 from demur.models.mtcnn.device import choose_device
 from demur.topology.dropout import mean_probabilities
 from demur.topology.dtm import dtm
+from demur.topology.linkage import cluster_cubes
 from demur.topology.mapper import mapper_graph
 from demur.topology.stability import lipschitz
 
@@ -79,6 +81,17 @@ def test_mapper_gives_plain_kmappers_graph_under_the_same_cover():
     graph = mapper_graph(points, points, true, predicted, scale=(0.7, ours))
     assert len(graph.edges) > 100
     assert as_sets(graph) == plain_graph(points, points, true, predicted, 0.7, plain)
+
+
+@pytest.mark.parametrize(("seed", "delta"), [(0, 0.0), (1, 1.0), (2, 1.5), (3, 2.9), (4, 99.0)])
+def test_single_linkage_equals_the_components_of_all_close_pairs(seed, delta):
+    points = np.random.default_rng(seed).integers((4, 30, 9), size=(200, 3)).astype(float)
+    everywhere = np.array([[-np.inf]]), np.array([[np.inf]])
+    members, offsets = cluster_cubes(points, points[:, :1], *everywhere, delta)
+    count, plain = connected_components(cdist(points, points) <= delta)
+    assert sorted(rows.tolist() for rows in np.split(members, offsets[1:-1])) == sorted(
+        np.flatnonzero(plain == part).tolist() for part in range(count)
+    )
 
 
 def test_estimated_scales_find_the_loop_in_a_circle():

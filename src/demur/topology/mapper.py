@@ -1,8 +1,8 @@
-"""The Mapper graph, built with kmapper inside each pair of true and predicted class."""
+"""The Mapper graph, over kmapper's cover, inside each pair of true and predicted class."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
 
 import kmapper
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from scipy import sparse
 
-from demur.base.neighbours import nearest
+from demur.topology.linkage import cluster_cubes
 from demur.topology.scales import GAIN, hausdorff_scale, interval_counts
 
 SMALL_STRATUM = 10  # this many reports or fewer are one node
@@ -20,40 +20,6 @@ SMALL_STRATUM = 10  # this many reports or fewer are one node
 class Graph:
     nodes: list[np.ndarray]  # the rows of each; every row is in one at least
     edges: np.ndarray  # (edges, 2) nodes that share a row
-
-
-class SingleLinkage:
-    """The connected components of the pairs within delta, found without listing the pairs."""
-
-    def __init__(self, delta: float, device: torch.device | str = "cpu") -> None:
-        self.delta, self.device = delta, device
-
-    def get_params(self) -> dict[str, int]:
-        return {"min_samples": 1}  # or kmapper drops the cubes that hold a single report
-
-    def fit_predict(self, rows: np.ndarray) -> np.ndarray:
-        # Centred, so that identical points are at distance zero exactly.
-        points = torch.tensor(rows - rows[0], dtype=torch.float64, device=self.device)
-        clusters, left = np.full(len(rows), -1), np.arange(len(rows))
-        for cluster in range(len(rows)):
-            frontier, left = left[:1], left[1:]
-            while len(frontier):
-                clusters[frontier] = cluster
-                if not len(left):
-                    return clusters
-                squares = nearest(points[left], points[frontier], 1)[0][:, 0].cpu().numpy()
-                reached = squares <= self.delta**2 + 1e-12
-                frontier, left = left[reached], left[~reached]
-        return clusters
-
-
-class _NoNerve:
-    """kmapper's nerve compares every pair of nodes; `shared_rows` does the work instead."""
-
-    min_intersection = 1
-
-    def compute(self, nodes: Any) -> tuple[dict, list]:
-        return {}, []
 
 
 def mapper_graph(
@@ -78,17 +44,7 @@ def mapper_graph(
             continue
         own, values = points[rows], lens[rows].astype(np.float64)
         delta, cover = scale or _estimate(own, values, device)
-        clusterer = SingleLinkage(delta, device)
-        found = kmapper.KeplerMapper().map(
-            values,
-            own,
-            clusterer=clusterer,
-            cover=cover,
-            nerve=_NoNerve(),
-            remove_duplicate_nodes=False,
-        )
-        distinct = {tuple(members) for members in found["nodes"].values()}
-        nodes += [rows[list(members)] for members in sorted(distinct)]
+        nodes += [rows[members] for members in _clusters(own, values, delta, cover)]
     return Graph(nodes, shared_rows(nodes, len(points)))
 
 
@@ -100,11 +56,24 @@ def shared_rows(nodes: Sequence[np.ndarray], count: int) -> np.ndarray:
     return np.column_stack(sparse.triu(incidence @ incidence.T, 1).nonzero())
 
 
+def _clusters(
+    points: np.ndarray, lens: np.ndarray, delta: float, cover: kmapper.Cover
+) -> list[np.ndarray]:
+    """The distinct clusters of all the cubes, in the order of their rows."""
+    centres = np.array(cover.fit(np.column_stack([np.arange(len(lens)), lens])))
+    bounds = centres - cover.radius_, centres + cover.radius_
+    members, offsets = cluster_cubes(points.astype(np.float64), lens, *bounds, delta)
+    # Big-endian bytes sort as the numbers do.
+    packed = members.astype(">i4").tobytes()
+    distinct = {packed[4 * a : 4 * b]: (a, b) for a, b in pairwise(offsets.tolist())}
+    return [members[a:b] for _, (a, b) in sorted(distinct.items())]
+
+
 def _estimate(
     points: np.ndarray, lens: np.ndarray, device: torch.device | str
 ) -> tuple[float, kmapper.Cover]:
     centred = torch.tensor(points - points.mean(0), dtype=torch.float32, device=device)
     delta = hausdorff_scale(centred)
-    # A margin gives a constant lens some width, without which kmapper loses its points.
+    # A margin gives a constant lens some width, without which the cover loses its points.
     limits = np.column_stack([lens.min(0) - 1e-6, lens.max(0) + 1e-6])
     return delta, kmapper.Cover(interval_counts(centred, lens, delta), GAIN, limits)
