@@ -10,7 +10,7 @@ from demur.base.errors import InputError
 from demur.corpus.lookups import read_rows
 from demur.oncology.codes import code_key, topography
 
-DEFAULT = Path(__file__).with_suffix(".csv")
+DEFAULT = Path(__file__).with_name("hierarchy.csv")
 COLUMNS = ("relation", "code", "members")
 RELATIONS = ("subtype", "variant", "combination")
 EVERYTHING = "*"

@@ -36,7 +36,7 @@ def _shorten(piece: str, context: int | None) -> str:
 
 
 TEMPLATES = Environment(
-    loader=PackageLoader("demur.pages"),
+    loader=PackageLoader("demur.pages", "templates"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

@@ -8,15 +8,15 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-import demur
 from demur.base.errors import InputError
+from demur.base.sources import PACKAGE
 from demur.base.writing import write_json
 from demur.pipeline.params import CORPORA, Params
 
 
 def record(params: Params, folder: Path) -> None:
     source, remedies = params.ingest, params.remedies
-    code = sorted(Path(demur.__file__).parent.rglob("*.*"))
+    code = sorted(PACKAGE.rglob("*.*"))
     built_in, hierarchy = source.data in CORPORA, params.diagnose.hierarchy
     files: dict[str, list] = {
         "code": [path for path in code if "__pycache__" not in path.parts],

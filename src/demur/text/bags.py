@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from demur.base.kernels import kernel
 from demur.base.threads import match_torch_threads, split_for_threads
 from demur.text.tokens import Tokens
 
@@ -31,7 +32,7 @@ def largest(bags: Bags, top: int) -> Bags:
     return Bags(values[present], words[present], np.append(0, present.sum(1).cumsum()))
 
 
-@numba.njit(cache=True, parallel=True)
+@kernel(parallel=True)
 def _sum_by_word(
     ids: np.ndarray, offsets: np.ndarray, values: np.ndarray, words: int, shares: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -60,7 +61,7 @@ def _sum_by_word(
     return sums[:out], found[:out], sizes
 
 
-@numba.njit(cache=True, parallel=True)
+@kernel(parallel=True)
 def _largest(
     values: np.ndarray, words: np.ndarray, offsets: np.ndarray, top: int
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -17,6 +17,7 @@ import pandas as pd
 import pyarrow as pa
 
 from demur.base.errors import InputError
+from demur.base.kernels import kernel
 from demur.base.threads import split_for_threads
 from demur.text.alphabet import (
     ALONE,
@@ -87,7 +88,7 @@ def _encoded(number: int, text: object) -> bytes:
     raise InputError(f"Text {number} is of type {type(text).__name__}, not a string.")
 
 
-@numba.njit(cache=True, inline="always")
+@kernel(inline="always")
 def _decode(octets: np.ndarray, at: int) -> tuple[int, int]:
     """The code point at a byte, and the byte after it."""
     code = np.int64(octets[np.uint64(at)])
@@ -100,7 +101,7 @@ def _decode(octets: np.ndarray, at: int) -> tuple[int, int]:
     return code, at + size  # type: ignore[return-value]
 
 
-@numba.njit(cache=True, inline="always")
+@kernel(inline="always")
 def _look(
     octets: np.ndarray, at: int, stop: int, kinds: np.ndarray, folded: np.ndarray
 ) -> tuple[int, np.uint64, int]:
@@ -114,7 +115,7 @@ def _look(
     return kind, form, after
 
 
-@numba.njit(cache=True, _nrt=False)  # counting references to the arrays would cost most of the time
+@kernel(_nrt=False)  # counting references to the arrays would cost most of the time
 def _scan_text(
     octets: np.ndarray,
     at: int,
@@ -155,7 +156,7 @@ def _scan_text(
     return count
 
 
-@numba.njit(cache=True, parallel=True)
+@kernel(parallel=True)
 def _scan_all(
     octets: np.ndarray,
     bounds: np.ndarray,

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numba
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from demur.base.kernels import kernel
 from demur.text.alphabet import spell
 from demur.text.tokeniser import TokenisedTexts, tokenise
 
@@ -140,7 +140,7 @@ def select_words(
     return Subset(corpus, rows, Vocabulary([seen.words[i] for i in kept], seen.keys[kept]), rename)
 
 
-@numba.njit(cache=True)
+@kernel()
 def _count_patients(
     ids: np.ndarray, offsets: np.ndarray, rows: np.ndarray, patients: np.ndarray, words: int
 ) -> np.ndarray:

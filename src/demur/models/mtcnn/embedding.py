@@ -1,9 +1,9 @@
 """Word vectors learnt from the training text: the SVD of positive pointwise mutual information."""
 
-import numba
 import numpy as np
 import torch
 
+from demur.base.kernels import kernel
 from demur.text.tokens import Subset
 
 WINDOW = 5
@@ -30,7 +30,7 @@ def cooccurrence_vectors(subset: Subset, dim: int, seed: int) -> torch.Tensor:
     return torch.nn.functional.normalize(vectors)
 
 
-@numba.njit(cache=True)
+@kernel()
 def _count_pairs(ids: np.ndarray, offsets: np.ndarray, words: int, contexts: int) -> np.ndarray:
     counts = np.zeros((words, contexts), np.float32)
     for report in range(len(offsets) - 1):

@@ -6,6 +6,7 @@ import numba
 import numpy as np
 import torch
 
+from demur.base.kernels import kernel
 from demur.base.threads import split_for_threads
 from demur.models.mtcnn.lanes import LANES, add, if_greater, load, spread, store
 
@@ -24,7 +25,7 @@ class Pooling:
         _pool(slab.numpy(), column, *self.arrays)
 
 
-@numba.njit(cache=True, inline="always")
+@kernel(inline="always")
 def _better(leader: Any, value: Any, start: int) -> Any:
     """The leading (value, start) after one more window. The first of equals stays."""
     best, where = leader
@@ -32,7 +33,7 @@ def _better(leader: Any, value: Any, start: int) -> Any:
     return if_greater(value, best, value, best), if_greater(value, best, here, where)
 
 
-@numba.njit(cache=True, parallel=True)
+@kernel(parallel=True)
 def _pool(
     slab: np.ndarray,
     column: int,
@@ -52,7 +53,7 @@ def _pool(
                 _winning_parts(slab, column, words, report, starts, origin, parts)
 
 
-@numba.njit(cache=True)
+@kernel()
 def _pool_report(
     slab: np.ndarray,
     column: int,
@@ -90,7 +91,7 @@ def _pool_report(
         store(starts, at, where)
 
 
-@numba.njit(cache=True)
+@kernel()
 def _winning_parts(
     slab: np.ndarray,
     column: int,
