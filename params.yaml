@@ -1,7 +1,7 @@
-# One section a stage. docs/pipeline.md explains them.
+# One section a stage, with every parameter at its default. You may leave any of them out.
 ingest:
   data: demo            # demo, tcga, newsgroups, or the path of your own file
-  text: text
+  text: null            # null: the column text
   id: null              # null: the column id, or else the row number
   group: null           # rows that must stay on one side of a split; null: the column patient_id
   tasks: null           # the label columns, as [a, b]; null: the registry fields present
@@ -19,7 +19,7 @@ validate:
   max_characters: 500000
   sections: []          # headings that the texts must have
   share_with_sections: 0.95
-  min_class_reports: 5  # in the largest class
+  min_class_reports: 5  # the largest class of each task needs this many
 
 train:
   mode: held_out        # held_out, joint or none
@@ -39,7 +39,7 @@ train:
   device: auto
 
 remedies:
-  task: null            # null, here and below: the papers' task, or the one with most classes
+  task: null            # null, here and below: the task that the papers study, else the largest
   drop: []              # label_noise, insufficient_information
   credit: 0.0           # for a related class, from 0 to 1
 
@@ -73,4 +73,4 @@ report:
   names: []             # tables of code and name
 
 gate:
-  min_coverage: 0.2     # of the mean task, or one floor a task
+  min_coverage: 0.2     # a floor for the mean coverage, or one a task, as {a: 0.5, b: 0.2}

@@ -11,13 +11,27 @@ umask 077 # what a run writes may hold report text
 export PATH="${DVC_ROOT:-$PWD}/.venv/bin:$PATH"
 export DVC_NO_ANALYTICS=1 MLFLOW_DISABLE_TELEMETRY=true MLFLOW_MODEL_CATALOG_URI=
 
+fail() {
+  echo "Error: $1" >&2
+  exit 1
+}
+
 set_up() {
-  [ -f pyproject.toml ] || return 0 # a project from `demur init` links to its environment
-  local wanted
+  if [ ! -f pyproject.toml ]; then # a project from `demur init` links to its environment
+    [ -x .venv/bin/python ] || fail 'This project has no environment: run `demur init .` here.'
+    return
+  fi
+  local python=${PYTHON:-python3} wanted version afresh=
   wanted="$PWD $(cat pyproject.toml constraints.txt | cksum)"
-  [ "$wanted" != "$(cat .venv/installed 2>/dev/null)" ] || return 0
+  version=$("$python" -V 2>&1) || fail "demur needs Python 3.11 or later, and there is no $python."
+  [ "$version" = "$(.venv/bin/python -V 2>&1)" ] || afresh=--clear
+  [ -n "$afresh" ] || [ "$wanted" != "$(cat .venv/installed 2>/dev/null)" ] || return 0
+  "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+    fail "demur needs Python 3.11 or later, and $python is $version. Name another: PYTHON=python3.11 ./run.sh"
+  "$python" -c 'import ensurepip, venv' 2>/dev/null ||
+    fail "$version lacks its venv module. On Debian and Ubuntu, that is the package python3-venv."
   echo "Installing into .venv, which takes a few minutes."
-  python3 -m venv .venv
+  "$python" -m venv $afresh .venv
   .venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
   # So that a plain `mlflow` or `dvc` from this environment does not phone home either.
   echo 'import demur.pipeline' >"$(.venv/bin/python -c 'import site; print(site.getsitepackages()[0])')/z_offline.pth"
@@ -28,7 +42,10 @@ tracking_store() {
   python -c 'from demur.pipeline.store import open_store; print(open_store())'
 }
 
-[ "${1:-}" = stage ] && exec python -P "pipelines/$2.py"
+case "${1:-}" in
+stage) exec python -P "pipelines/$2.py" ;;
+-*) exec sed -n 's/^# \.\//.\//p' run.sh ;;
+esac
 set_up
 case "${1:-}" in
 test)
@@ -54,9 +71,6 @@ serve)
 dvc)
   shift
   exec python -m dvc "$@"
-  ;;
--*)
-  sed -n 's/^# \.\//.\//p' run.sh
   ;;
 *)
   git rev-parse --git-dir >/dev/null 2>&1 || python -m dvc config --local core.no_scm true

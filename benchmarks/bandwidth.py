@@ -11,6 +11,7 @@ import torch
 
 from benchmarks.causes import tcga
 from benchmarks.five_folds import trained
+from demur.classifier.inference import Inference
 from demur.models.mtcnn import lookup
 from demur.models.mtcnn.device import to_device
 from demur.models.mtcnn.lanes import LANES, add, load, spread, store
@@ -55,7 +56,7 @@ def main():
     train, test, tasks, name = tcga()
     classifier = trained(train, tasks, name)
     network = classifier.model.predictor.network.members[0]
-    tokens = next(classifier.read(as_texts([*test.text, *train.text]))).tokens
+    tokens = Inference.of(classifier.model, as_texts([*test.text, *train.text])).tokens
     table = list(lookup.build_table(network.embedding, network.taps))
     given = (table, *to_device(tokens, network.bias.device), network.bias.shape[1])
     seconds = fastest(lambda: lookup.pool(*given)) / len(tokens.ids)

@@ -9,18 +9,19 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score
 
-from benchmarks.five_folds import TASKS, benchmark, table_row, trained
-from demur.classifier.out_of_sample import Unseen
+from benchmarks.data import TASKS, benchmark_reports
+from benchmarks.five_folds import table_row, trained
+from demur.classifier.out_of_sample import out_of_sample
 from demur.classifier.training_set import in_batches
+from demur.corpus.lookups import read_hierarchy
 from demur.corpus.synthetic import generate
-from demur.diagnosis.cases import Clerk
+from demur.diagnosis.cases import collect_cases, join_cases
 from demur.diagnosis.causes import find_causes
 from demur.diagnosis.diagnosis import Diagnosis
-from demur.diagnosis.overview import findings
-from demur.diagnosis.remedies import remedy
-from demur.oncology.hierarchy import Hierarchy
+from demur.diagnosis.overview import diagnosis_overview
+from demur.diagnosis.remedies import remedy_for
 
-TASK, HIERARCHY = "histology", Hierarchy.load()
+TASK, HIERARCHY = "histology", read_hierarchy()
 DEMO_TASKS = [*TASKS[:4], "behavior"]
 
 
@@ -31,31 +32,31 @@ def demo():
 
 
 def tcga():
-    reports = benchmark().assign(id=lambda table: table.patient_id)
+    reports = benchmark_reports().assign(id=lambda table: table.patient_id)
     train, test = (
         reports[mask].reset_index(drop=True) for mask in (reports.fold != 0, reports.fold == 0)
     )
     return train, test, TASKS[:4], "fold0-tasks4-networks1"
 
 
-def casebook(classifier, reports):
-    """Also each report's probabilities, by the network that judged it."""
-    clerk = Clerk(classifier, TASK)
-    p = np.zeros((len(reports), len(classifier.model.classes[TASK])))
-    batches = in_batches(reports.assign(group=reports.patient_id))
-    for batch in Unseen(classifier, batches, explaining=True):
-        clerk.add(batch)
-        p[batch.reports.index] = batch.reading.probabilities(TASK)
-    return clerk.casebook(), p
+def case_table(classifier, reports):
+    """Also each report's probabilities, by the network that scored it."""
+    model, parts = classifier.model, []
+    p = np.zeros((len(reports), len(model.classes[TASK])))
+    frames = in_batches(reports.assign(group=reports.patient_id))
+    for batch in out_of_sample(model, frames, explaining=True):
+        parts.append(collect_cases(model, batch, TASK, "site"))
+        p[batch.reports.index] = batch.inference.scores.probabilities(model.task_index(TASK))
+    return join_cases(model, parts), p
 
 
 def planted():
     train, test, tasks, name = demo()
-    found = find_causes(casebook(trained(train, tasks, name), test)[0], HIERARCHY)
+    found = find_causes(case_table(trained(train, tasks, name), test)[0], HIERARCHY)
     errors = found.assign(planted=test.planted_cause.fillna("none")).query("guess != label")
     named = errors.cause == errors.planted
     print(
-        f"Synthetic: {len(errors)} errors; {named.mean():.1%} named rightly, "
+        f"Synthetic: {len(errors)} errors; {named.mean():.1%} named correctly, "
         f"{named[errors.planted != 'none'].mean():.1%} of those with a planted cause"
     )
     print(named.groupby(errors.planted).agg(["mean", "size"]).round(3))
@@ -72,8 +73,8 @@ def swaps():
     noisy, kind = train.copy(), rng.integers(2, size=len(train))
     for row in np.flatnonzero(swapped):
         noisy.loc[row, TASK] = rng.choice(pools[kind[row]][pools[kind[row]] != train[TASK][row]])
-    book, p = casebook(classifier, noisy)
-    found = find_causes(book, HIERARCHY)
+    cases, p = case_table(classifier, noisy)
+    found = find_causes(cases, HIERARCHY)
     labels = pd.Index(classifier.model.classes[TASK]).get_indexer(noisy[TASK])
     scores = {"demur": found.suspicion.to_numpy()}
     for method in ("self_confidence", "normalized_margin"):
@@ -104,18 +105,18 @@ def swaps():
 def remedies():
     for train, test, tasks, name in (tcga(), demo()):
         baseline = trained(train, tasks, name)
-        diagnosis = Diagnosis.of(casebook(baseline, train)[0], HIERARCHY)
-        for cohort in findings(diagnosis)["cohorts"]:
-            print(f"{name}, leading loadings of {cohort['site']}:", *list(cohort["loadings"])[:6])
+        diagnosis = Diagnosis.of(case_table(baseline, train)[0], HIERARCHY)
+        for cohort in diagnosis_overview(diagnosis, name == "demo").cohorts:
+            print(f"{name}, leading loadings of {cohort.name}:", *list(cohort.loadings)[:6])
         variants = {
             "none": None,
-            "drop": remedy(
+            "drop": remedy_for(
                 TASK,
                 HIERARCHY,
                 causes=diagnosis.cases,
                 drop=["label_noise", "insufficient_information"],
             ),
-            "credit": remedy(TASK, HIERARCHY, credit=0.3),
+            "credit": remedy_for(TASK, HIERARCHY, credit=0.3),
         }
         for variant, change in variants.items():
             classifier = trained(train, tasks, f"{name}-{variant}", change) if change else baseline

@@ -8,19 +8,19 @@ import time
 
 import numpy as np
 import pandas as pd
-import shap
-from lime.lime_text import LimeTextExplainer
 from scipy.stats import spearmanr
 
 from benchmarks.causes import tcga
 from benchmarks.five_folds import CACHE, table_row, trained
 from benchmarks.other_texts import random_split
+from demur.classifier.inference import Inference
 from demur.classifier.training_set import in_batches
 from demur.corpus.public import newsgroups
 from demur.text.alphabet import spell
 from demur.text.tokeniser import as_texts, tokenise
 from demur.topology.atlas import word_counts
 from demur.topology.model_atlas import ModelAtlas
+from demur.topology.observations import observe
 from demur.topology.stability import lipschitz
 
 TOP, STABILITY_REPORTS, STABILITY_SAMPLES = 10, 100, 1000
@@ -33,7 +33,14 @@ def words_of(classifier, text):
     ]
 
 
+def model_atlas(classifier, reports, task):
+    observed = observe(classifier.model, in_batches(reports), task)
+    return ModelAtlas.of(classifier.model, task, observed, len(reports))
+
+
 def by_lime(classifier, words, task, guess, samples):
+    from lime.lime_text import LimeTextExplainer
+
     explainer = LimeTextExplainer(split_expression=" ", feature_selection="none", random_state=0)
     found = explainer.explain_instance(
         " ".join(words),
@@ -45,6 +52,8 @@ def by_lime(classifier, words, task, guess, samples):
 
 
 def by_shap(classifier, words, task, guess, samples):
+    import shap
+
     distinct, which = np.unique(words, return_inverse=True)
     every = np.array(words, object)
 
@@ -114,8 +123,10 @@ def stability():
     ]
     for corpus, classifier, known, new, task in corpora:
         new = new[new.text.str.split().str.len() > 5].sample(STABILITY_REPORTS, random_state=0)
-        space = ModelAtlas.of(classifier, in_batches(known), task).atlas.space
-        bags = word_counts(next(classifier.read(as_texts(new.text))).tokens, len(space.words))
+        space = model_atlas(classifier, known, task).atlas.space
+        bags = word_counts(
+            Inference.of(classifier.model, as_texts(new.text)).tokens, len(space.words)
+        )
         guesses = classifier.probabilities(new.text, task).argmax(1)
         report, word = bags.nonzero()
         scored = space.score(
@@ -154,10 +165,7 @@ def vocabulary():
     keywords = {
         word
         for task in tasks
-        for word in ModelAtlas.of(whole, in_batches(train), task)
-        .keywords("word")
-        .query("rank <= 20")
-        .word
+        for word in model_atlas(whole, train, task).keywords("word").query("rank <= 20").word
     }
 
     def reduced(reports):

@@ -5,7 +5,6 @@ python -m benchmarks.five_folds --tasks 4 --ours   the whole report, without gra
 """
 
 import argparse
-import os
 import time
 from pathlib import Path
 
@@ -14,15 +13,11 @@ import pandas as pd
 
 import demur
 from benchmarks import peers
-from demur.abstention.summary import load_held_out, save_held_out
+from benchmarks.data import TASKS, benchmark_reports
+from demur.abstention.held_out import HeldOut
 from demur.classifier.training_set import as_reports, in_batches
 
-TASKS = ["site", "subsite", "histology", "laterality", "grade"]
 CACHE = Path("work/five_folds")
-
-
-def benchmark():
-    return pd.read_parquet(Path(os.environ["DEMUR_DATA"]) / "tcga" / "benchmark.parquet")
 
 
 def trained(reports, tasks, name, remedy=None, **settings):
@@ -34,19 +29,19 @@ def trained(reports, tasks, name, remedy=None, **settings):
         classifier = demur.Classifier(**settings).train(batches, tasks, remedy=remedy)
         print(f"{name}: trained in {time.perf_counter() - started:.0f} s", flush=True)
         classifier.save(folder)
-        save_held_out(classifier.held_out, folder / "held_out.safetensors")
+        classifier.held_out.save(folder / "held_out.safetensors")
     classifier = demur.load(folder)
-    classifier.held_out = load_held_out(folder / "held_out.safetensors")
+    classifier.held_out = HeldOut.load(folder / "held_out.safetensors")
     return classifier.tune()
 
 
 def softmax_threshold(classifier, test):
     """Our network, cut where held-out accuracy is 97.5%, with no bound and no gates."""
-    (evidence, truth), codes = classifier.held_out, classifier.predict(test.text)
+    held_out, codes = classifier.held_out, classifier.predict(test.text)
     for index, task in enumerate(classifier.tasks):
-        known = truth.labels[:, index] >= 0
-        right = (evidence.guesses == truth.labels)[known, index]
-        cut = peers.point_threshold(evidence.probability[known, index], right)
+        known = held_out.labels[:, index] >= 0
+        right = (held_out.guesses == held_out.labels)[known, index]
+        cut = peers.point_threshold(held_out.probability[known, index], right)
         sure = classifier.probabilities(test.text, task).max(1) >= cut
         codes[task] = codes[f"{task}_guess"].where(sure)
     return codes.assign(auto=codes[classifier.tasks].notna().all(axis=1))
@@ -83,7 +78,7 @@ def main():
     parser.add_argument("--folds", type=int, nargs="+", default=range(5))
     parser.add_argument("--ours", action="store_true", help="leave out the other methods")
     options = parser.parse_args()
-    reports, tasks, methods, tests = benchmark(), TASKS[: options.tasks], {}, []
+    reports, tasks, methods, tests = benchmark_reports(), TASKS[: options.tasks], {}, []
     for fold in options.folds:
         train, test = reports[reports.fold != fold], reports[reports.fold == fold]
         name = f"fold{fold}-tasks{len(tasks)}"

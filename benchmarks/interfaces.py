@@ -23,6 +23,7 @@ from benchmarks.causes import tcga
 from benchmarks.dense import DenseMtcnn, padded
 from benchmarks.five_folds import trained
 from benchmarks.processes import command, cost
+from demur.classifier.inference import Inference
 from demur.pipeline.project import init_project
 from demur.text.tokeniser import as_texts
 
@@ -60,7 +61,7 @@ def peers(folder):
     classifier, test = prepare(folder)
     reports = repeated(test, COUNTS[-1])
     reports[["id", "text"]].to_csv(folder / "data.csv", index=False)
-    tokens = next(classifier.read(as_texts(test.text))).tokens
+    tokens = Inference.of(classifier.model, as_texts(test.text)).tokens
     batches = np.argsort(tokens.lengths)[: len(tokens) // 8 * 8].reshape(-1, 8)[2::5]
     dense = DenseMtcnn(classifier.model.predictor.network.members[0])
     ids = [padded(tokens.take(rows))[0] for rows in batches]

@@ -3,14 +3,10 @@
 python -m benchmarks.other_texts
 """
 
-import os
-from pathlib import Path
-
-import pandas as pd
-
 from benchmarks import peers
-from benchmarks.five_folds import TASKS, benchmark, table_row, trained
-from demur.corpus.public import newsgroups
+from benchmarks.data import TASKS, benchmark_reports
+from benchmarks.five_folds import table_row, trained
+from demur.corpus.public import newsgroups, raw_newsgroups
 
 LEFT_OUT = [
     "C64",
@@ -29,7 +25,7 @@ def random_split(corpus):
 
 
 def main():
-    reports, posts = benchmark(), newsgroups()
+    reports, posts = benchmark_reports(), newsgroups()
     new = reports.site.isin(LEFT_OUT)
     classifier = trained(reports[~new & (reports.fold != 0)], TASKS[:4], "without-organs")
     given = classifier.predict(reports.text[new]).site.notna()
@@ -37,7 +33,7 @@ def main():
     print(given.groupby(reports.site[new].to_numpy()).mean().round(3).to_dict())
     print(f"{classifier.predict(posts.text).site.notna().mean():.2%} of newsgroup posts get one")
 
-    raw = pd.read_parquet(Path(os.environ["DEMUR_DATA"]) / "newsgroups.parquet")
+    raw = raw_newsgroups()
     corpora = {
         "posts": posts,
         "first-20-words": posts.assign(text=posts.text.str.split().str[:20].str.join(" ")),

@@ -5,13 +5,15 @@ import pytest
 import torch
 
 from benchmarks.dense import DenseMtcnn, padded
+from demur.classifier.settings import TrainingSettings
 from demur.classifier.training_set import TrainingSet
 from demur.corpus.synthetic import generate
+from demur.models.mtcnn.ensemble import Ensemble
 from demur.models.mtcnn.gradinp import gradinp
-from demur.models.mtcnn.network import Ensemble
-from demur.models.mtcnn.settings import TrainingSettings
+from demur.models.mtcnn.settings import NetworkSettings
 from demur.models.mtcnn.training import Targets, Trainer, TrainingState, train
-from demur.text.tokens import Subset, Tokens, Vocabulary, select_words
+from demur.text.corpus import Subset, select_words
+from demur.text.tokens import Tokens, Vocabulary
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 WORDS, LENGTH, REPORTS, BATCH = 178_000, 3000, 16384, 256
@@ -26,7 +28,7 @@ def trainer():
     tokens = Tokens(ids, LENGTH * np.arange(REPORTS + 1))
     subset = Subset(tokens, np.arange(REPORTS), vocabulary, np.arange(WORDS, dtype=np.int32))
     return Trainer(
-        subset, Targets(rng.integers(599, size=(REPORTS, 1)), [599]), TrainingSettings(), seed=0
+        subset, Targets(rng.integers(599, size=(REPORTS, 1)), [599]), NetworkSettings(), seed=0
     )
 
 
@@ -41,12 +43,13 @@ def dense_bf16(trainer):
 
 
 def test_gradinp(speedup, benchmark, trainer):
-    network = Ensemble(trainer.subset.vocabulary, [trainer.network])
+    network = Ensemble(trainer.subset.vocabulary, [trainer.network], trainer.sizes)
     dense, ids = dense_bf16(trainer)
 
     def ours():
-        for _, done in network.passes(trainer.subset.corpus, with_parts=True):
-            gradinp(network, done, done.logits.argmax(1))
+        for batch in network.batches(trainer.subset.corpus, with_parts=True):
+            forward = network.forward(batch, with_parts=True)
+            gradinp(network, forward, 0, forward.scores.logits[0].argmax(1))
 
     assert speedup(ours, lambda: dense.captum_gradinp(ids, 0), scale=REPORTS / BATCH) >= 30
     benchmark.extra_info["reports a second"] = rate = REPORTS / benchmark.stats.stats.median
@@ -66,19 +69,10 @@ def test_training_step(speedup, trainer):
 
 
 def test_an_epoch_over_the_papers_corpus(benchmark):
-    training_set, recipe = (
-        TrainingSet.gather(generate(CORPUS), TASKS, None),
-        TrainingSettings(epochs=1).sized_for(CORPUS),
-    )
-    subset = select_words(
-        training_set.tokens,
-        training_set.words,
-        training_set.rows,
-        training_set.patients,
-        recipe.min_patients,
-    )
-    progress = TrainingState(alphas=None)
-    given = (subset, Targets(training_set.labels, training_set.sizes), recipe, 0, progress)
+    data = TrainingSet.read(generate(CORPUS), TASKS, None)
+    settings, progress = TrainingSettings(epochs=1).sized_for(CORPUS), TrainingState(alphas=None)
+    subset = select_words(data.corpus, data.rows, data.patients, settings.min_patients)
+    given = (subset, Targets(data.labels, data.class_counts), settings, 0, progress)
     benchmark.pedantic(train, given, rounds=1)
     assert np.isfinite(progress.epochs[0]["loss"])
     assert benchmark.stats.stats.max <= 30 or not on_h100()

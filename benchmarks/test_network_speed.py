@@ -6,35 +6,23 @@ Each floor is about 0.6 of the ratio measured, so that a twofold slowdown breaks
 import itertools
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 
+from benchmarks.data import TASKS, benchmark_reports, training_subset
 from benchmarks.dense import DenseMtcnn, padded
-from demur.classifier.training_set import TrainingSet, in_batches
+from demur.models.mtcnn.ensemble import Ensemble
 from demur.models.mtcnn.gradinp import gradinp
-from demur.models.mtcnn.network import Ensemble
-from demur.models.mtcnn.settings import TrainingSettings
+from demur.models.mtcnn.settings import NetworkSettings
 from demur.models.mtcnn.training import Targets, Trainer
-from demur.text.tokens import select_words
 
-TASKS = ["site", "subsite", "histology", "laterality"]
 DENSE_BATCH = 8  # where dense prediction is fastest on a CPU
 
 
 @pytest.fixture(scope="module")
-def trainer(public_data):
-    reports = pd.read_parquet(public_data / "tcga" / "benchmark.parquet")
-    training_set = TrainingSet.gather(in_batches(reports), TASKS, None)
-    recipe = TrainingSettings()
-    subset = select_words(
-        training_set.tokens,
-        training_set.words,
-        training_set.rows,
-        training_set.patients,
-        recipe.min_patients,
-    )
-    return Trainer(subset, Targets(training_set.labels, training_set.sizes), recipe, seed=0)
+def trainer():
+    data, subset = training_subset(benchmark_reports(), TASKS[:4])
+    return Trainer(subset, Targets(data.labels, data.class_counts), NetworkSettings(), seed=0)
 
 
 def sorted_batches(subset, size, count):
@@ -53,7 +41,7 @@ def workload(trainer):
     dense_ids = [padded(batch, trainer.device)[0] for batch in batches]
     scale = len(tokens.ids) / sum(len(batch.ids) for batch in batches)
     return (
-        Ensemble(subset.vocabulary, [trainer.network]),
+        Ensemble(subset.vocabulary, [trainer.network], trainer.sizes),
         tokens,
         DenseMtcnn(trainer.network),
         dense_ids,
@@ -68,15 +56,18 @@ def test_prediction(speedup, workload):
         with torch.inference_mode():
             return [dense(ids) for ids in dense_ids]
 
-    assert speedup(lambda: network.logits(tokens), theirs, scale=scale) >= 85
+    def ours():
+        return [network.score(batch).logits[0].cpu() for batch in network.batches(tokens)]
+
+    assert speedup(ours, theirs, scale=scale) >= 85
 
 
 def test_gradinp(speedup, workload):
     network, tokens, dense, dense_ids, scale = workload
 
     def ours():
-        passes = network.passes(tokens, with_parts=True)
-        return [gradinp(network, done, done.logits.argmax(1)).cpu() for _, done in passes]
+        passes = (network.forward(batch, True) for batch in network.batches(tokens, True))
+        return [gradinp(network, each, 0, each.scores.logits[0].argmax(1)).cpu() for each in passes]
 
     def theirs():
         return [dense.captum_gradinp(ids, 0).cpu() for ids in dense_ids]
@@ -97,7 +88,7 @@ def test_training_step(speedup, trainer, size, floor):
 
     def theirs():
         for ids, rows in zip(dense_ids, batches, strict=True):
-            logits = dense(ids, dropout=trainer.recipe.dropout).split(trainer.sizes, 1)
+            logits = dense(ids, dropout=trainer.settings.dropout).split(trainer.sizes, 1)
             pairs = zip(logits, labels[rows].T, strict=True)
             sum(
                 torch.nn.functional.cross_entropy(*pair, ignore_index=-1) for pair in pairs

@@ -1,15 +1,13 @@
 """dtm against GUDHI and pynndescent, and Mapper against plain kmapper."""
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 from gudhi.point_cloud.dtm import DistanceToMeasure
 
+from benchmarks.data import benchmark_reports, training_subset
 from benchmarks.plain_mapper import as_sets, covers, plain_graph
-from demur.classifier.training_set import TrainingSet, in_batches
 from demur.models.mtcnn.embedding import cooccurrence_vectors
-from demur.text.tokens import select_words
 from demur.topology.dtm import dtm
 from demur.topology.mapper import mapper_graph
 
@@ -17,18 +15,15 @@ MASS, SAMPLED = 0.05, 100_000
 
 
 @pytest.fixture(scope="module")
-def breast(public_data):
+def breast():
     """Vectors and counts of a sample of the breast reports' words, as many as GUDHI can take."""
-    reports = pd.read_parquet(public_data / "tcga" / "benchmark.parquet")
-    training_set = TrainingSet.gather(in_batches(reports), ["site"], None)
-    sample = select_words(
-        training_set.tokens, training_set.words, training_set.rows, training_set.patients, 3
-    )
-    ids = sample.encode(np.flatnonzero(reports.site == "C50")).ids
+    reports = benchmark_reports()
+    subset = training_subset(reports, ["site"])[1]
+    ids = subset.encode(np.flatnonzero(reports.site == "C50")).ids
     words, counts = np.unique(
         np.random.default_rng(0).choice(ids[ids > 0], SAMPLED, False), return_counts=True
     )
-    return cooccurrence_vectors(sample, 300, seed=0)[words], torch.tensor(counts)
+    return cooccurrence_vectors(subset, 300, seed=0)[words], torch.tensor(counts)
 
 
 def test_dtm(speedup, breast, device):

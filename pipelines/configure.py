@@ -1,13 +1,6 @@
-"""Check the parameters, and note what has changed outside the project."""
+"""Check the parameters, and record what each stage depends on."""
 
-from demur.pipeline import inputs, stage
-from demur.pipeline.params import Params
-
-
-def main(params: Params) -> None:
-    stage.keep_private()
-    inputs.record(params, stage.INPUTS)
-
+from demur.pipeline.stage import run
 
 if __name__ == "__main__":
-    stage.run(main)
+    run("configure")

@@ -1,12 +1,6 @@
 """Read the reports, and set the test reports aside."""
 
-from demur.pipeline import ingest, stage
-from demur.pipeline.params import Params
-
-
-def main(params: Params) -> list[str]:
-    return ingest.ingest(params.ingest, stage.TRAIN, stage.TEST, stage.SUMMARY)
-
+from demur.pipeline.stage import run
 
 if __name__ == "__main__":
-    stage.run(main)
+    run("ingest")

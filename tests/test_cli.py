@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import demur
-from demur.corpus.reader import ColumnNames
-from demur.workflows.reports import labelled_reports
+from demur.corpus.column_names import ColumnNames
+from demur.workflows.data import open_labelled
 
 
 def test_help_imports_nothing_heavy():
@@ -91,7 +91,7 @@ def test_a_model_remembers_its_group_column(run, data, tmp_path):
     quick = ["--tasks", "team", "--mode", "none", "--epochs", 1, "--out", tmp_path / "model"]
     assert "no group column" in run("train", data, *quick)
     assert "no group column" not in run("train", data, "--group", "customer", *quick)
-    assert labelled_reports(demur.load(tmp_path / "model").model, data, ColumnNames()).grouped
+    assert open_labelled(demur.load(tmp_path / "model").model, data, ColumnNames()).grouped
 
 
 def test_explain_writes_top_words(run, model, data, fresh, tmp_path):
@@ -114,6 +114,9 @@ def test_explain_writes_top_words(run, model, data, fresh, tmp_path):
         ("predict {data} {model} --out {here}/o.csv", "not a model"),
         ("predict {model} {here}/absent.csv --out {here}/o.csv", "absent.csv"),
         ("explain {model} {data} --task site --out {here}/o.parquet", "team, topic, plan"),
+        ("explain {model} {data} --task team --top 0 --out {here}/o.parquet", "top must be"),
+        ("diagnose {model} {data} --task team --sites 0 --out {here}/o", "sites must be"),
+        ("train {data} --tasks team --mode best --out {here}/m", "mode must be one of"),
         ("evaluate {model} {data} --by id --out {here}/o.json", "id"),
     ],
 )

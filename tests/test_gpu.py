@@ -12,9 +12,12 @@ import demur
 from demur.base.neighbours import nearest
 from demur.classifier.remedy import Remedy
 from demur.classifier.training_set import as_reports, in_batches
-from demur.corpus.reader import ColumnNames
+from demur.corpus.column_names import ColumnNames
+from demur.diagnosis.settings import DiagnosisSettings
 from demur.topology.dtm import dtm
-from demur.workflows import analysis
+from demur.topology.settings import TopologySettings
+from demur.workflows.diagnose import diagnose
+from demur.workflows.topology import topology
 from tests.tickets import TINY, tickets
 
 DEVICES = ("cuda", "cpu")
@@ -26,7 +29,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is n
 def test_training(settings, tmp_path):
     few = tickets(200, seed=0)
     batches = in_batches(as_reports(few.text, few[["team", "topic"]]))
-    remedy = Remedy("topic", related=lambda a, b, site: a[0] == b[0])
+    remedy = Remedy("topic", related=lambda a, b, site: a[0] == b[0], credit=0.3)
     # The two devices draw different dropout masks.
     settings = TINY | settings | {"dropout": 0, "epochs": 1, "folds": 2, "batch_size": 50}
     on_gpu, on_cpu = (
@@ -51,9 +54,9 @@ def test_predictions_and_explanations(model, fresh):
 @needs_gpu
 def test_analyses(model, data, read, tmp_path):
     for device in DEVICES:
-        given = (model, data, ColumnNames(), "topic")
-        analysis.diagnose(*given, tmp_path / device / "causes", device=device)
-        analysis.topology(*given, tmp_path / device / "graph", query=data, device=device)
+        given = (model, data, ColumnNames())
+        diagnose(*given, tmp_path / device / "causes", DiagnosisSettings("topic"), device=device)
+        topology(*given, tmp_path / device / "graph", TopologySettings("topic"), data, device)
     causes = [read(tmp_path / device / "causes/causes.csv") for device in DEVICES]
     assert dict(causes[0][["id", "cause"]].values) == dict(causes[1][["id", "cause"]].values)
     keywords = [read(tmp_path / device / "graph/keywords.csv") for device in DEVICES]

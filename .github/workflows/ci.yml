@@ -17,7 +17,9 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
-      - name: Fail without the benchmark's data, whose gates would skip
+        with:
+          fetch-depth: 0 # the upgrade test runs the first release
+      - name: Fail without the table that the accuracy floors were set on
         run: test -f "$DEMUR_DATA/tcga/benchmark.parquet"
       - run: .ci/run
 
@@ -29,4 +31,4 @@ jobs:
       - run: ./run.sh dvc --version # installs
       - name: Fail without a GPU
         run: .venv/bin/python -c "import sys, torch; sys.exit(not torch.cuda.is_available())"
-      - run: .venv/bin/python -m pytest tests/test_gpu.py tests/network tests/topology benchmarks
+      - run: .venv/bin/python -m pytest tests/test_gpu.py tests/models tests/topology benchmarks

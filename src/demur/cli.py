@@ -1,68 +1,99 @@
-"""The command line. Each command imports its work only when it runs, so that help is instant."""
+"""The command line. A command imports its workflow only when it runs, so help is instant."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import fields
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
+from demur.abstention.settings import PROMISE
 from demur.base import process
 from demur.base.errors import InputError
+from demur.base.records import key_of
+from demur.base.settings import Settings
+from demur.classifier.settings import ExplanationSettings, TrainingSettings
+from demur.corpus.column_names import ColumnNames
+from demur.diagnosis.settings import CohortSettings, DiagnosisSettings
+from demur.topology.settings import TopologySettings
 
 PATH = click.Path(path_type=Path)
-model_argument = click.argument("model", type=PATH)
-task_option = click.option("--task", metavar="T", help="The task, if the model has several.")
-device_option = click.option("--device", default="auto", help="auto, cpu or cuda.")
-by_option = click.option("--by", multiple=True, metavar="COL", help="Also give figures by COL.")
-hierarchy_option = click.option(
-    "--hierarchy",
-    metavar="FILE",
-    help="Related classes; 'none' for none. [default: built in]",
-)
 
-_LAYOUT = {
-    "text": click.option("--text", metavar="COL", help="The texts. [default: text, or a model's]"),
-    "id": click.option("--id", metavar="COL", help="Names each row. [default: id, or a model's]"),
-    "group": click.option("--group", metavar="COL", help="Whom each text is by or about."),
-    "labels": click.option("--labels", type=PATH, metavar="FILE", help="A second file of labels."),
-    "key": click.option("--key", metavar="COL[=COL]", help="Joins the files. [default: id]"),
-    "tasks": click.option("--tasks", multiple=True, metavar="A,B", help="The label columns."),
-}
-TEXTS, LABELLED, TASKS = ("text", "id"), ("text", "id", "group", "labels", "key"), tuple(_LAYOUT)
+
+def setting(owner: type[Settings], name: str, help: str, **option: Any) -> Callable:
+    """An option for a setting, whose owner has its default and checks its value."""
+    default = next(field.default for field in fields(owner) if key_of(field) == name)
+    flag = "--" + name.replace("_", "-")
+    return click.option(flag, default=default, show_default=True, help=help, **option)
 
 
 def out(what: str, required: bool = True) -> Callable:
     return click.option("--out", type=PATH, required=required, help=what)
 
 
-def command(*columns: str) -> Callable[[Callable[..., Iterable[str]]], click.Command]:
-    """Register a function that returns lines to print. It gets `columns` as one `layout`."""
+model_argument = click.argument("model", type=PATH)
+data_argument = click.argument("data", type=PATH)
+task_option = click.option("--task", metavar="T", help="The task, if the model has several.")
+device_option = setting(TrainingSettings, "device", "auto, cpu or cuda.")
+hierarchy_option = click.option(
+    "--hierarchy", metavar="FILE", help="A table of related classes, or 'none'. [default: built in]"
+)
 
-    def register(work: Callable[..., Iterable[str]]) -> click.Command:
+_COLUMN_OPTIONS = {
+    "text": click.option(
+        "--text", metavar="COL", help="The column of texts. [default: as in training, or text]"
+    ),
+    "id": click.option(
+        "--id", metavar="COL", help="The column of ids. [default: as in training, or id]"
+    ),
+    "group": click.option(
+        "--group", metavar="COL", help="The column that names each text's patient or author."
+    ),
+    "labels": click.option(
+        "--labels", type=PATH, metavar="FILE", help="A second file, which holds the labels."
+    ),
+    "key": click.option(
+        "--key", metavar="COL[=COL]", help="The column that joins the two files. [default: id]"
+    ),
+    "tasks": click.option("--tasks", multiple=True, metavar="A,B", help="The columns of labels."),
+    "keep": click.option(
+        "--keep", multiple=True, metavar="A,B", help="Columns to copy into the outputs."
+    ),
+    "by": click.option("--by", multiple=True, metavar="COL", help="Also give figures by COL."),
+}
+TEXTS = ("text", "id")
+LABELLED = (*TEXTS, "group", "labels", "key")
+
+
+def command(*column_options: str) -> Callable[[Callable[..., object]], click.Command]:
+    """Register a function, and print its result. It gets the column options as `columns`."""
+
+    def register(work: Callable[..., object]) -> click.Command:
         @wraps(work)
         def run(**options: Any) -> None:
             try:
-                if columns:
-                    options["layout"] = _layout({name: options.pop(name) for name in columns})
-                for line in work(**options):
-                    click.echo(line)
+                if column_options:
+                    given = {name: options.pop(name) for name in column_options}
+                    options["columns"] = _column_names(**given)
+                if (result := work(**options)) is not None:
+                    click.echo(result)
             except InputError as error:
                 raise click.ClickException(str(error)) from None
 
         registered = main.command()(run)
-        for name in columns:
-            _LAYOUT[name](registered)
+        for name in column_options:
+            _COLUMN_OPTIONS[name](registered)
         return registered
 
     return register
 
 
-def _layout(options: dict[str, Any]) -> Any:
-    from demur.corpus.reader import ColumnNames
-
-    options["tasks"] = _names(options.get("tasks", ())) or None
-    return ColumnNames(**options)
+def _column_names(
+    tasks: Iterable[str] = (), keep: Iterable[str] = (), by: Iterable[str] = (), **named: Any
+) -> ColumnNames:
+    kept = tuple(dict.fromkeys([*_names(keep), *by]))
+    return ColumnNames(tasks=_names(tasks) or None, keep=kept, **named)
 
 
 def _names(lists: Iterable[str]) -> tuple[str, ...]:
@@ -96,180 +127,159 @@ def start() -> None:
 @command()
 @click.argument("count", metavar="N", type=int)
 @out("A .csv or .parquet file.")
-@click.option("--seed", default=0, show_default=True)
-def demo(**options: Any) -> Iterable[str]:
+@click.option("--seed", default=0, show_default=True, help="Another seed gives other reports.")
+def demo(**options: Any) -> object:
     """Write N synthetic, labelled reports to try demur on."""
-    from demur.workflows import data
+    from demur.workflows.demo import demo
 
-    return data.demo(**options)
+    return demo(**options)
 
 
-@command(*TASKS)
-@click.argument("data", type=PATH)
+@command(*LABELLED, "tasks")
+@data_argument
 @out("Also write what was read, as a .csv or .parquet table.", required=False)
-def check(**options: Any) -> Iterable[str]:
+def check(**options: Any) -> object:
     """Say what DATA holds, and what in it can't be read."""
-    from demur.workflows import data
+    from demur.workflows.check import check
 
-    return data.check(**options)
+    return check(**options)
 
 
-@command(*TASKS)
-@click.argument("data", type=PATH)
+@command(*LABELLED, "tasks")
+@data_argument
 @out("The model's folder.")
-@click.option("--accuracy", help="The promise: 0.97 (the default), or by task: a=0.99,b=0.95.")
 @click.option(
-    "--mode", type=click.Choice(["held_out", "joint", "none"]), help="How to learn abstention."
+    "--accuracy",
+    default=str(PROMISE),
+    show_default=True,
+    help="The promised accuracy, for all tasks or by task: a=0.99,b=0.95.",
 )
-@click.option("--networks", type=int, help="Average several: slower, and may code more.")
-@click.option("--epochs", type=int, help="[default: by the size of DATA]")
-@click.option("--max-tokens", type=int, help="Read only the end of each text.")
-@click.option("--seed", type=int)
+@setting(TrainingSettings, "mode", "How abstention is learnt: held_out, joint or none.")
+@setting(TrainingSettings, "networks", "How many to average. More are slower, and may code more.")
+@setting(TrainingSettings, "epochs", "[default: by the size of DATA]", type=int)
+@setting(TrainingSettings, "max_tokens", "Read only this many, from each text's end.", type=int)
+@setting(TrainingSettings, "seed", "The same seed gives the same model.")
 @device_option
-def train(
-    data: Path, layout: Any, out: Path, accuracy: str | None, **settings: Any
-) -> Iterable[str]:
-    """Train a model on DATA, and tune it to keep the promise."""
+def train(data: Path, columns: ColumnNames, out: Path, accuracy: str, **settings: Any) -> object:
+    """Train a model on DATA, and tune it to keep the promised accuracy."""
     from demur.classifier.classifier import Classifier
-    from demur.workflows import coding
+    from demur.workflows.train import train
 
-    settings["accuracy"] = None if accuracy is None else _accuracy(accuracy)
-    classifier = Classifier(
-        **{name: value for name, value in settings.items() if value is not None}
-    )
-    return coding.train(classifier, data, layout, out)
+    return train(Classifier(_accuracy(accuracy), **settings), data, columns, out)
 
 
-@command(*TEXTS)
+@command(*TEXTS, "keep")
 @model_argument
-@click.argument("data", type=PATH)
-@out("A .csv or .parquet file.")
-@click.option("--worklist", type=PATH, help="Another, of what is left for a person.")
-@click.option("--keep", multiple=True, metavar="A,B", help="Columns to copy into both.")
+@data_argument
+@out("A .csv or .parquet file, for the codes.")
+@click.option("--worklist", type=PATH, help="A .csv or .parquet file, for what a person must do.")
 @device_option
-def predict(keep: tuple[str, ...], **options: Any) -> Iterable[str]:
-    """Label each text of DATA, or abstain."""
-    from demur.workflows import coding
+def predict(**options: Any) -> object:
+    """Code each text of DATA, or abstain."""
+    from demur.workflows.predict import predict
 
-    return coding.predict(keep=_names(keep), **options)
+    return predict(**options)
 
 
-@command(*LABELLED)
+@command(*LABELLED, "by")
 @model_argument
-@click.argument("data", type=PATH)
+@data_argument
 @out("A .json file.")
-@by_option
 @device_option
-def evaluate(**options: Any) -> Iterable[str]:
+def evaluate(**options: Any) -> object:
     """Score a model on labelled DATA, and audit its promise."""
-    from demur.workflows import coding
+    from demur.workflows.evaluate import evaluate
 
-    return coding.evaluate(**options)
+    return evaluate(**options)
 
 
 @command(*TEXTS)
 @model_argument
-@click.argument("data", type=PATH)
+@data_argument
 @task_option
 @out("A .parquet file of top words, or an .html page of highlighted reports.")
-@click.option("--class", "target", help="Explain this class, not the guess.")
-@click.option(
-    "--top", default=20, show_default=True, type=click.IntRange(1), help="Words a report."
-)
+@click.option("--class", "target", help="Explain this class instead of the guess.")
+@setting(ExplanationSettings, "top", "How many words to give for each report.")
 @device_option
-def explain(**options: Any) -> Iterable[str]:
-    """Show which words speak for and against each guess."""
-    from demur.workflows import coding
+def explain(task: str | None, top: int, **options: Any) -> object:
+    """Show which words count for and against each guess."""
+    from demur.workflows.explain import explain
 
-    return coding.explain(**options)
+    return explain(settings=ExplanationSettings(task, top), **options)
 
 
 @command(*TEXTS)
 @model_argument
 @click.argument("files", nargs=-1, required=True, type=PATH)
 @click.option("--scheduler", required=True, metavar="ADDRESS", help="A running Dask scheduler.")
-@out("A folder, for one .parquet file each.")
+@out("A folder, which gets one .parquet file for each of FILES.")
 @click.option("--task", metavar="T", help="Explain this task instead of predicting.")
-def distribute(**options: Any) -> Iterable[str]:
+def distribute(**options: Any) -> object:
     """Predict or explain many FILES on a Dask cluster."""
-    from demur.workflows import cluster
+    from demur.workflows.distribute import distribute
 
-    return cluster.distribute(**options)
+    return distribute(**options)
 
 
 @command(*LABELLED)
 @model_argument
-@click.argument("data", type=PATH)
+@data_argument
 @task_option
 @out("A folder, for causes.csv and the ALE and PCA tables.")
 @hierarchy_option
-@click.option(
-    "--site", metavar="T", help="The task that parts the cohorts; 'none' for one. [default: site]"
-)
-@click.option("--sites", type=click.IntRange(1), help="How many cohorts. [default: 2]")
-@click.option("--classes", type=click.IntRange(2), help="The commonest, in each. [default: 4]")
-@click.option(
-    "--most-per-pair", type=click.IntRange(1), help="Reports for a label and guess. [default: 1000]"
-)
-@click.option(
-    "--top-words", type=click.IntRange(1), help="Of each report, for the matrix. [default: 20]"
-)
-@click.option(
-    "--threshold", type=click.FloatRange(0, 1), help="Drops lighter words. [default: 0.01]"
-)
+@setting(CohortSettings, "site", "The task whose classes are the cohorts, or 'none'.", metavar="T")
+@setting(CohortSettings, "sites", "How many cohorts, the largest first.")
+@setting(CohortSettings, "classes", "How many classes in each cohort, the commonest first.")
+@setting(CohortSettings, "most_per_pair", "The most reports for each pair of label and guess.")
+@setting(CohortSettings, "top_words", "Keep a word only if it ranks this high in some report.")
+@setting(CohortSettings, "threshold", "Drop words under this share of the top word's weight.")
 @device_option
-def diagnose(**options: Any) -> Iterable[str]:
-    """Give each error and abstention in labelled DATA its cause."""
-    from demur.diagnosis.ale import Cohorts
-    from demur.workflows import analysis
+def diagnose(task: str | None, hierarchy: str | None, **options: Any) -> object:
+    """Find the cause of each error and abstention in labelled DATA."""
+    from demur.workflows.diagnose import diagnose
 
-    given = {name: options.pop(name, None) for name in vars(Cohorts())}
-    cohorts = Cohorts(**{name: value for name, value in given.items() if value is not None})
-    return analysis.diagnose(cohorts=cohorts, **options)
+    keys = [key for key in map(key_of, fields(CohortSettings)) if key in options]
+    cohorts = CohortSettings.of({key: options.pop(key) for key in keys})
+    return diagnose(settings=DiagnosisSettings(task, hierarchy, cohorts), **options)
 
 
 @command(*LABELLED)
 @model_argument
-@click.argument("data", type=PATH)
+@data_argument
 @task_option
 @out("A folder, for graph.json and keywords.csv.")
-@click.option(
-    "--query", type=PATH, metavar="FILE", help="Unseen reports, to place among those of DATA."
-)
-@click.option(
-    "--distinct", is_flag=True, help="Count each of a label's words once, however common."
-)
+@click.option("--query", type=PATH, metavar="FILE", help="New reports, to place in the graph.")
+@setting(TopologySettings, "distinct", "Count each of a label's words once.", is_flag=True)
 @device_option
-def topology(**options: Any) -> Iterable[str]:
+def topology(task: str | None, distinct: bool, **options: Any) -> object:
     """Map the model's feature space, and find each label's keywords."""
-    from demur.workflows import analysis
+    from demur.workflows.topology import topology
 
-    return analysis.topology(**options)
+    return topology(settings=TopologySettings(task, distinct), **options)
 
 
-@command(*LABELLED)
+@command(*LABELLED, "by")
 @model_argument
-@click.argument("data", type=PATH)
+@data_argument
 @out("An .html file.")
 @click.option("--task", metavar="T", help="The task to diagnose and map.")
 @hierarchy_option
 @click.option(
     "--names", multiple=True, type=PATH, metavar="FILE", help="A table of each code and its name."
 )
-@by_option
-@click.option("--no-text", is_flag=True, help="Leave out all text and ids.")
+@click.option("--no-text", is_flag=True, help="Leave out all report text and ids.")
 @device_option
-def report(**options: Any) -> Iterable[str]:
+def report(no_text: bool, **options: Any) -> object:
     """Write a page on how the model does on labelled DATA."""
-    from demur.workflows import analysis
+    from demur.workflows.report import report
 
-    return analysis.report(**options)
+    return report(with_text=not no_text, **options)
 
 
 @command()
 @click.argument("folder", metavar="DIR", type=PATH)
-def init(folder: Path) -> Iterable[str]:
-    """Lay out a DVC and MLflow project for your own data."""
+def init(folder: Path) -> object:
+    """Make a DVC and MLflow project for your own data, or upgrade one."""
     from demur.pipeline.project import init_project
 
     return init_project(folder)

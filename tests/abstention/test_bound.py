@@ -5,10 +5,9 @@ from scipy.stats import binomtest
 from demur import InputError
 from demur.abstention import bound, tuning
 from demur.abstention.external import certify
-from demur.abstention.joint import Target, steer
+from demur.abstention.joint import Target, next_alphas
 from demur.abstention.search import ThresholdCurve, choose
 from demur.abstention.structure import find_dependencies, find_exemptions
-from demur.models.mtcnn.training import TrainingState
 
 
 @pytest.mark.parametrize(("right", "total"), [(0, 5), (99, 99), (343, 348), (7, 20)])
@@ -31,7 +30,7 @@ def failure_rate(error_at, copies=1, runs=400, patients=1500):
         kept = [rank[owners] <= cut for cut in cuts]
         curve = ThresholdCurve.trace(cuts, kept, right[owners], np.full(len(owners), 0.99), owners)
         shares = bound.starting_shares(curve.patients_expected, curve.patients, 0.97)
-        chosen = cuts[bound.certify(curve.patients_right, curve.patients, shares, 0.97)]
+        chosen = cuts[bound.fixed_sequence_test(curve.patients_right, curve.patients, shares, 0.97)]
         failures += any(error_at(fine[fine <= cut]).mean() > 0.03 for cut in chosen[-1:])
     return failures / runs
 
@@ -62,7 +61,7 @@ def test_another_models_probabilities_keep_the_promise(count, monkeypatch):
     assert (answers >= 0).mean() > 0.55
     assert abstainer.outcome.accuracy >= 0.975
     assert abstainer.outcome.coverage == max(
-        t["coverage"] for t in abstainer.outcome.trials if t["feasible"]
+        t.coverage for t in abstainer.outcome.trials if t.feasible
     )
 
 
@@ -163,8 +162,6 @@ def test_labels_missing_at_random_exempt_nothing():
         (Target(0.975, 0.2), 0.9, 0.1, 0.8),
     ],
 )
-def test_joint_mode_steers_alpha_until_the_target_is_met(target, accuracy, abstention, factor):
-    progress = TrainingState([1.0], [{}])
-    steer(progress, [(accuracy, abstention)], [target], planned=1)
-    assert progress.finished == (factor is None)
-    assert progress.alphas == pytest.approx([factor or 1])
+def test_joint_mode_adjusts_alpha_until_the_target_is_met(target, accuracy, abstention, factor):
+    alphas = next_alphas([1.0], [target.miss(accuracy, abstention)], epochs=1, planned=1)
+    assert alphas == (factor and pytest.approx([factor]))

@@ -41,7 +41,7 @@ def test_training_reports_are_cross_fitted_or_left_out(classifier, training, fre
     figures = demur.evaluate(classifier, training.text, training[TASKS], training.customer)
     assert figures["cross_fitted"] == len(training)
     assert figures["tasks"]["topic"]["baseline_accuracy"] == np.mean(
-        classifier.held_out[0].guesses[:, 1] == classifier.held_out[1].labels[:, 1]
+        classifier.held_out.guesses[:, 1] == classifier.held_out.labels[:, 1]
     )
     assert figures["tasks"]["team"]["verdict"] == "too few cases to tell"
     mixed = demur.evaluate(

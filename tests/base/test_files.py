@@ -14,7 +14,8 @@ from demur.base import files
 from demur.base.errors import InputError
 from demur.base.files import replacing, replacing_folder
 from demur.base.writing import write_json, write_table
-from demur.corpus.reader import ColumnNames, Reader
+from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Reader
 
 FULL = OSError(errno.ENOSPC, "full")
 

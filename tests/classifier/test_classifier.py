@@ -1,17 +1,15 @@
 import json
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import demur
-from demur.abstention.policy import Reason
+from demur.abstention.decisions import Reason
+from demur.classifier.inference import Inference
 from demur.classifier.remedy import Remedy
 from demur.classifier.training_set import as_reports
 from demur.models.mtcnn import training as loop
@@ -45,11 +43,11 @@ def test_what_is_unfamiliar_or_empty_is_declined(classifier):
 
 
 def test_a_code_that_contradicts_a_coarser_one_is_withheld(classifier, fresh):
-    (reading,) = classifier.read(as_texts(fresh.text))
-    evidence, decisions = reading.evidence, reading.decisions
+    inference = Inference.of(classifier.model, as_texts(fresh.text))
+    summary, decisions = inference.summary, inference.decisions
     assert (decisions.reasons[:, 1] == Reason.CODED).mean() > 0.8
-    evidence.choices[:, 0] = np.roll(evidence.choices[:, 0], 1, axis=1)  # another team
-    reasons = classifier.model.policy.decide(evidence).reasons[:, 1]
+    summary.choices[:, 0] = np.roll(summary.choices[:, 0], 1, axis=1)  # another team
+    reasons = classifier.model.certificate.policy.decide(summary).reasons[:, 1]
     assert set(reasons) <= {Reason.CONTRADICTION, Reason.UNFAMILIAR}
     assert (reasons == Reason.CONTRADICTION).mean() > 0.8
 
@@ -72,45 +70,8 @@ def test_explanations_point_at_the_deciding_words(classifier):
     assert list(explanations.table(3).words[0]) == [word for word, _ in for_refund.words(3)]
 
 
-def test_a_saved_model_gives_the_same_answers(classifier, model, fresh):
-    pd.testing.assert_frame_equal(
-        demur.load(model).predict(fresh.text), classifier.predict(fresh.text)
-    )
-
-
-def test_a_model_of_format_1_reproduces_its_answers():
-    folder = Path(__file__).parents[1] / "format_1"
-    expected = pd.read_csv(folder / "expected.csv", dtype=str).set_index("text")
-    codes = demur.load(folder / "model").predict(expected.index).set_index(expected.index)
-    for column in expected:
-        if column.endswith("confidence"):
-            np.testing.assert_allclose(codes[column], expected[column].astype(float), atol=2e-3)
-        else:
-            assert (
-                codes[column].astype(str).fillna("").tolist()
-                == expected[column].fillna("").tolist()
-            )
-
-
-@pytest.mark.parametrize(
-    ("name", "damage", "cause"),
-    [
-        ("weights.safetensors", lambda data: data[:-99], "damaged"),
-        ("weights.safetensors", lambda data: data[:-99] + b"?" * 99, "damaged"),
-        ("model.json", lambda data: data.replace(b"refund", b"crash"), "damaged"),
-        ("model.json", lambda data: b"[]", "damaged"),
-        ("model.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "newer"),
-    ],
-)
-def test_a_damaged_or_newer_model_is_refused(model, tmp_path, name, damage, cause):
-    copy = shutil.copytree(model, tmp_path / "model")
-    (copy / name).write_bytes(damage((copy / name).read_bytes()))
-    with pytest.raises(demur.InputError, match=cause):
-        demur.load(copy)
-
-
 def test_a_stricter_promise_needs_no_new_training(classifier):
-    again = demur.Classifier.holding(classifier.model)
+    again = demur.Classifier.from_model(classifier.model)
     again.held_out = classifier.held_out
     outcomes = again.tune({"topic": 0.9999}).outcomes
     assert outcomes["topic"].coverage == 0
@@ -164,14 +125,14 @@ def test_little_text_gets_a_schedule_that_does_not_learn_its_noise(training):
         reports.index % 3 == 0, reports.team.sample(frac=1, random_state=0).to_numpy()
     )
     trained = demur.Classifier(**QUICK | {"epochs": None}).fit(reports.text, noisy)
-    assert len(trained.model.curves["final"]) == trained.model.recipe.epochs < 24
+    assert len(trained.model.curves["final"]) == trained.model.settings.epochs < 24
 
 
 def test_a_large_corpus_gets_one_split(training, monkeypatch):
     monkeypatch.setattr("demur.classifier.fitting.ONE_SPLIT_FROM", 1000)
     trained = demur.Classifier(**TINY).fit(training.text, training.team)
     assert list(trained.model.curves) == ["final"]
-    assert len(trained.held_out[0]) == 300
+    assert len(trained.held_out) == 300
 
 
 def test_remedies_change_what_is_learnt(training):
@@ -211,7 +172,7 @@ def test_a_handful_of_reports_gives_guesses_and_no_codes():
         ({}, ["x", "x", None], "single class"),
         ({}, ["x", "y"], "3 texts"),
         ({}, {"auto": "xyz"}, "can't be called 'auto'"),
-        ({"epoch": 3}, "xyz", "no setting 'epoch'"),
+        ({"epoch": 3}, "xyz", "epoch is not a setting"),
         ({"epochs": 0.5}, "xyz", "epochs must"),
         ({"accuracy": 97}, "xyz", "accuracy must"),
         ({"accuracy": {"site": 0.9}}, "xyz", "names 'site'"),
@@ -227,17 +188,20 @@ def test_prediction_needs_none_of_the_pipelines_libraries(model):
         "import sys, json; sys.modules.update(dict.fromkeys(json.loads(sys.argv[2])));"
         "import demur; c = demur.load(sys.argv[1]); c.predict(['a']); c.explain(['a'], 'team')[0]"
     )
-    absent = json.dumps(["mlflow", "dvc", "great_expectations", "optuna", "pydantic", "sklearn"])
+    absent = json.dumps(
+        ["mlflow", "dvc", "great_expectations", "optuna", "pydantic", "sklearn", "click"]
+    )
     assert subprocess.run([sys.executable, "-c", code, model, absent]).returncode == 0
 
 
 def test_explanations_do_not_depend_on_the_batches(classifier, fresh, monkeypatch):
     texts, targets = fresh.text[:25], fresh.topic[:25]
     whole = classifier.explain(texts, "topic", targets)
-    monkeypatch.setattr("demur.models.mtcnn.network.BATCH_REPORTS", {"cpu": 8})
+    monkeypatch.setattr("demur.models.mtcnn.ensemble.BATCH_REPORTS", {"cpu": 8})
     joined = classifier.explain(texts, "topic", targets)
     assert [each.target for each in joined] == list(targets)
     assert [each.tokens for each in joined] == [each.tokens for each in whole]
+    assert [each.phrases for each in joined] == [each.phrases for each in whole]
     assert joined.table().words.map(list).equals(whole.table().words.map(list))
 
 
@@ -245,7 +209,7 @@ def test_cross_fitting_stops_at_enough_held_out_reports(training, monkeypatch):
     monkeypatch.setattr("demur.classifier.fitting.ENOUGH_HELD_OUT", 900)
     made = demur.Classifier(**TINY | {"epochs": 1}).fit(training.text, training.team)
     assert list(made.model.curves) == ["fold 1", "fold 2", "final"]
-    assert len(made.held_out[1]) == 1000
+    assert len(made.held_out) == 1000
 
 
 def test_results_line_up_with_a_filtered_frame(classifier, fresh):

@@ -2,8 +2,9 @@ import pytest
 
 from demur.base.errors import InputError
 from demur.base.writing import write_table
-from demur.corpus.check import check
-from demur.corpus.reader import ColumnNames, Reader
+from demur.corpus.check import check_reports
+from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Reader
 
 REPORTS = """id,patient_id,text,subsite,name
 S-1,P1,Quixote lung,C34.1,Aldonza
@@ -23,7 +24,7 @@ def path(tmp_path):
 
 
 def test_the_summary_accounts_for_every_row_by_number(path):
-    assert check(Reader(path, lenient=True)).summary().splitlines() == [
+    assert check_reports(Reader(path, lenient=True)).summary().splitlines() == [
         "Reports read: 6",
         "Rows refused: 1",
         "  line 6 has 2 cells where the header has 5",
@@ -41,29 +42,32 @@ def test_the_summary_accounts_for_every_row_by_number(path):
 
 
 def test_a_column_of_names_is_not_printed(path):
-    summary = check(Reader(path, ColumnNames(tasks=("name",)), lenient=True)).summary()
+    summary = check_reports(Reader(path, ColumnNames(tasks=("name",)), lenient=True)).summary()
     assert "5 classes of one report each" in summary
     assert "Sancho" not in summary
 
 
 def test_the_table_has_unified_labels_and_reads_clean(path):
     out = path.with_name("table.csv")
-    write_table(check(Reader(path, lenient=True)).table(), out)
+    write_table(check_reports(Reader(path, lenient=True)).table(), out)
     assert out.read_text().startswith('"id","text","patient_id","subsite"\n')
     assert Reader(out).read()["subsite"].value_counts().to_dict() == {"C34.1": 3, "C50.4": 2}
 
 
 def test_a_file_with_every_row_refused_still_has_a_summary(path):
     path.write_text("text,site\na,b,c\n")
-    assert "Rows refused: 1" in check(Reader(path, lenient=True)).summary()
+    assert "Rows refused: 1" in check_reports(Reader(path, lenient=True)).summary()
 
 
 def test_free_text_is_refused_as_a_task(path):
     path.write_text("text,notes\n" + "".join(f"a,note {n}\n" for n in range(3000)))
     with pytest.raises(InputError, match="free text"):
-        check(Reader(path, ColumnNames(tasks=("notes",))))
+        check_reports(Reader(path, ColumnNames(tasks=("notes",))))
 
 
 def test_a_label_that_is_no_code_is_pointed_out(tmp_path):
     (tmp_path / "a.csv").write_text("text,histology\na,8140\nb,TBD\nc,8500-3\nd,\n")
-    assert "Labels that are no code: 1 (report 2)" in check(Reader(tmp_path / "a.csv")).summary()
+    assert (
+        "Labels that are not valid codes: 1 (report 2)"
+        in check_reports(Reader(tmp_path / "a.csv")).summary()
+    )

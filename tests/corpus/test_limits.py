@@ -11,13 +11,15 @@ import pyarrow.parquet as pq
 import pytest
 
 from demur.corpus import limits
-from demur.corpus.reader import ColumnNames, Reader
+from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Reader
 
 CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-from demur.corpus.reader import ColumnNames, Reader
+from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Reader
 from demur.base.errors import InputError
 for path in sys.argv[1:]:
     try:

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from demur.base.errors import InputError
-from demur.corpus.reader import ColumnNames, Reader
+from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Reader
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from demur import InputError
-from demur.corpus.splits import deal, hold_out, hold_out_latest, patients_of, read_dates
+from demur.corpus.splits import assign_folds, hold_out, hold_out_latest, patients_of, read_dates
 
 
 def test_patients_and_identical_texts_are_linked_through_each_other():
@@ -19,7 +19,7 @@ def test_boilerplate_does_not_chain_patients_together():
 
 def test_no_patient_is_on_both_sides():
     patients = np.random.default_rng(0).integers(100, size=1000)
-    for split in (deal(patients, 5, 0), hold_out(patients, 0.2, 0)):
+    for split in (assign_folds(patients, 5, 0), hold_out(patients, 0.2, 0)):
         assert (pd.Series(split).groupby(patients).nunique() == 1).all()
     assert len(set(patients[hold_out(patients, 0.2, 0)])) == 20
 

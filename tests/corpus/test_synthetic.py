@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 from demur.base.errors import InputError
+from demur.corpus.lookups import read_hierarchy
 from demur.corpus.synthetic import BATCH, generate
 from demur.corpus.synthetic.cases import RATES, SIDES, Statement, Tumour, statements
 from demur.corpus.synthetic.catalogue import COMMON, HISTOLOGIES, SITES, SYSTEMS, TAIL
 from demur.corpus.synthetic.writer import Writer
-from demur.oncology.hierarchy import Hierarchy
 
 TASKS = ["site", "subsite", "histology", "laterality", "behavior"]
 LUNG_WORDS = {
@@ -42,7 +42,7 @@ def test_the_seed_alone_decides_the_reports(demo):
 
 
 def test_no_reports_is_refused():
-    with pytest.raises(InputError, match="at least 1"):
+    with pytest.raises(InputError, match="from 1"):
         next(generate(0))
 
 
@@ -89,7 +89,7 @@ def test_every_cause_is_planted_and_most_reports_are_clean(demo):
 
 def test_lung_reports_say_what_their_cause_claims(demo):
     lung = demo[(demo.site == "C34") & demo.histology.isin(list(LUNG_WORDS))]
-    hierarchy = Hierarchy.load()
+    hierarchy = read_hierarchy()
     for text, label, cause in lung[["text", "histology", "planted_cause"]].fillna("").to_numpy():
         named = [code for code, word in LUNG_WORDS.items() if re.search(word, text.lower())]
         pairs = list(itertools.combinations({label, *named}, 2))
@@ -112,7 +112,7 @@ def test_label_noise_leaves_no_mark_on_the_text():
 
 
 def test_planted_pairs_agree_with_the_default_hierarchy():
-    hierarchy = Hierarchy.load()
+    hierarchy = read_hierarchy()
     for site in SITES:
         for label, told in statements(SYSTEMS[site.system]).items():
             for statement in told:

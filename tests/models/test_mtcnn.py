@@ -11,10 +11,10 @@ import torch
 from benchmarks.dense import DenseMtcnn, padded
 from demur.base.loss import abstention_loss, abstention_odds
 from demur.models.mtcnn import lookup
-from demur.models.mtcnn import network as mtcnn
 from demur.models.mtcnn.device import to_device
+from demur.models.mtcnn.ensemble import TABLE_BYTES, Ensemble
 from demur.models.mtcnn.gradinp import gradinp
-from demur.models.mtcnn.network import Ensemble, Mtcnn
+from demur.models.mtcnn.network import Mtcnn
 from demur.text.tokens import Tokens, Vocabulary
 
 WORDS = 90
@@ -62,23 +62,26 @@ def test_outputs_and_gradients_match(filters, device):
 @pytest.mark.parametrize(("members", "whole_table"), [(1, True), (1, False), (3, True)])
 def test_gradinp_equals_captum(members, whole_table, device, monkeypatch):
     if not whole_table:
-        monkeypatch.setitem(mtcnn.TABLE_BYTES, device, 0)
+        monkeypatch.setitem(TABLE_BYTES, device, 0)
     networks, tokens = [network(seed, device=device) for seed in range(members)], reports()
-    ensemble, outputs = Ensemble(VOCABULARY, networks), torch.arange(len(tokens), device=device) % 5
+    ensemble, outputs = (
+        Ensemble(VOCABULARY, networks, [2, 3]),
+        torch.arange(len(tokens), device=device) % 3,
+    )
     ids, lengths = padded(tokens, device)
     denses, done = list(map(DenseMtcnn, networks)), ensemble.forward(tokens, with_parts=True)
-    close(done.logits, sum(dense(ids, lengths) for dense in denses) / members)
-    captum = sum(dense.captum_gradinp(ids, outputs, lengths) for dense in denses) / members
+    close(torch.cat(done.scores.logits, 1), sum(dense(ids, lengths) for dense in denses) / members)
+    captum = sum(dense.captum_gradinp(ids, 2 + outputs, lengths) for dense in denses) / members
     close(
-        gradinp(ensemble, done, outputs),
+        gradinp(ensemble, done, 1, outputs),
         captum[torch.arange(ids.shape[1], device=device) < lengths[:, None]],
     )
 
 
 def test_a_report_does_not_depend_on_its_batch():
-    ensemble, tokens = Ensemble(VOCABULARY, [network()]), reports()
-    alone = [ensemble.forward(tokens.between(i, i + 1)).features for i in range(len(tokens))]
-    assert torch.equal(torch.cat(alone), ensemble.forward(tokens).features)
+    ensemble, tokens = Ensemble(VOCABULARY, [network()], [5]), reports()
+    alone = [ensemble.score(tokens.between(i, i + 1)).features for i in range(len(tokens))]
+    assert torch.equal(torch.cat(alone), ensemble.score(tokens).features)
 
 
 def compare_kernels():

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from demur.base.errors import InputError
-from demur.oncology.codes import code_key, unify
+from demur.corpus.labels import unify
+from demur.oncology.codes import code_key
 
 
 def unified(labels, task, known=(), dtype=None):

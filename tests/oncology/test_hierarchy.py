@@ -1,6 +1,7 @@
 import pytest
 
 from demur.base.errors import InputError
+from demur.corpus.lookups import read_hierarchy
 from demur.oncology.hierarchy import Hierarchy
 
 HEADER = "site,relation,code,members\n"
@@ -9,7 +10,7 @@ HEADER = "site,relation,code,members\n"
 def load(tmp_path, text, encoding="utf-8"):
     path = tmp_path / "hierarchy.csv"
     path.write_bytes(text.encode(encoding))
-    return Hierarchy.load(path)
+    return read_hierarchy(path)
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,7 @@ def load(tmp_path, text, encoding="utf-8"):
     ],
 )
 def test_default_relations_hold_both_ways(a, b, site, expected):
-    hierarchy = Hierarchy.load()
+    hierarchy = read_hierarchy()
     assert hierarchy.relation(a, b, site) == hierarchy.relation(b, a, site) == expected
 
 
@@ -84,10 +85,10 @@ def test_a_bad_file_names_its_fault(tmp_path, text, message):
 
 def test_a_missing_file_is_an_input_error(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
-        Hierarchy.load(tmp_path / "absent.csv")
+        read_hierarchy(tmp_path / "absent.csv")
 
 
 @pytest.mark.parametrize("site", ["ANY", "any.", "\uff41\uff4e\uff59", "C34\u00a0C50"])
 def test_a_site_is_read_however_it_is_typed(site, tmp_path):
     (tmp_path / "h.csv").write_text(f"site,relation,code,members\n{site},subtype,a,b\n", "utf-8")
-    assert Hierarchy.load(tmp_path / "h.csv").relation("a", "b", "C50") == "subtype"
+    assert read_hierarchy(tmp_path / "h.csv").relation("a", "b", "C50") == "subtype"

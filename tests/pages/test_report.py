@@ -95,7 +95,7 @@ def test_the_form_without_text_has_no_text_and_no_id(run, visit, files, tmp_path
 
 def test_texts_too_long_for_the_page_become_excerpts(monkeypatch):
     text = " ".join(str(number**3) for number in range(400))
-    cases = {row: {"id": row, "text": f"{row} {text[row:]}"} for row in range(600)}
+    cases = {row: report_page._Opened(row, f"{row} {text[row:]}") for row in range(600)}
     whole = sum(len(shard["packed"]) for shard in report_page._shards(cases))
     monkeypatch.setattr(report_page, "TEXT_BYTES", whole // 2)
     shards = report_page._shards(cases)

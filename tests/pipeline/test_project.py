@@ -1,49 +1,45 @@
 """One project's life, in order: each test goes on from where the last left it."""
 
 import json
-import os
-import signal
 import socket
 import subprocess
-import time
 
 import pandas as pd
 import pytest
-import requests
-from distributed.utils import open_port
 from ruamel.yaml import YAML
 
-from demur.pipeline import store, tracking
+from demur.pipeline.project import init_project
+from tests.pipeline.projects import Project
 from tests.tickets import NAME, NUMBER
 
 
-@pytest.fixture
-def mlflow(project):
-    return lambda: tracking.mlflow.MlflowClient(f"sqlite:///{project.folder}/mlflow.db")
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    made = Project(tmp_path_factory.mktemp("home"))
+    init_project(made.folder)
+    made.fill()
+    params = YAML().load(made.folder / "params.yaml")
+    del params["validate"], params["topology"], params["ingest"]["text"], params["train"]["seed"]
+    YAML().dump(params, made.folder / "params.yaml")
+    made.first_stages = made.stages()
+    made.commit()
+    return made
 
 
-def main_runs(client):
-    runs = client.search_runs(
-        [client.get_experiment_by_name(store.NAME).experiment_id], order_by=["start_time"]
-    )
-    return [run for run in runs if "mlflow.parentRunId" not in run.data.tags]
-
-
-def champion(client):
-    return int(client.get_model_version_by_alias(store.NAME, "champion").version)
-
-
-def test_every_stage_runs_and_the_run_is_tracked(project, mlflow):
+def test_every_stage_runs_and_the_run_is_tracked(project):
     assert set(project.first_stages) == set(YAML().load(project.folder / "dvc.yaml")["stages"])
-    (run,) = main_runs(mlflow())
+    (run,) = project.runs()
     metrics = json.loads(project.call("./run.sh", "dvc", "metrics", "show", "--json"))
     topic = metrics[""]["data"]["work/metrics.json"]["data"]["topic"]
     assert {name: run.data.metrics[f"topic/{name}"] for name in topic} == topic
     assert {"accuracy", "coverage", "abstention", "alpha"} <= set(topic)
     assert {"data.hash", "tune.accuracy", "train.epochs"} <= set(run.data.params)
-    assert len(mlflow().get_metric_history(run.info.run_id, "training/fold 1/topic/accuracy")) == 6
-    assert len(mlflow().search_runs([run.info.experiment_id], "params.task = 'topic'")) > 1
-    assert champion(mlflow()) == 1
+    assert (
+        len(project.mlflow.get_metric_history(run.info.run_id, "training/fold 1/topic/accuracy"))
+        == 6
+    )
+    assert len(project.mlflow.search_runs([run.info.experiment_id], "params.task = 'topic'")) > 1
+    assert project.champion() == 1
     project.call("./run.sh", "dvc", "plots", "show")
     assert '"task": "topic"' in (project.folder / "dvc_plots" / "index.html").read_text()
 
@@ -56,19 +52,19 @@ def test_no_customer_is_in_both_splits(project):
     assert not set(train.patient_id) & set(test.patient_id)
 
 
-def test_a_changed_parameter_reruns_only_what_depends_on_it(project, mlflow):
+def test_a_changed_parameter_reruns_only_what_depends_on_it(project):
     assert project.stages() == ["configure"]
     ran = project.stages("dvc", "exp", "run", "-S", "tune.accuracy=0.95")
     assert set(project.first_stages) - set(ran) == {"ingest", "validate", "train", "topology"}
-    assert [run.data.params["tune.accuracy"] for run in main_runs(mlflow())] == ["0.97", "0.95"]
-    assert champion(mlflow()) == 2
+    assert [run.data.params["tune.accuracy"] for run in project.runs()] == ["0.97", "0.95"]
+    assert project.champion() == 2
 
 
-def test_a_model_that_fails_the_gate_is_not_the_champion(project, mlflow):
+def test_a_model_that_fails_the_gate_is_not_the_champion(project):
     project.set(gate={"min_coverage": {"topic": 0.999}}, explain={"top": 3})
-    assert "topic has a coverage of" in project.call("./run.sh", fails=True)
-    assert main_runs(mlflow())[-1].data.tags["gate"] == "failed"
-    assert champion(mlflow()) == 2
+    assert "topic's coverage is" in project.call("./run.sh", fails=True)
+    assert project.runs()[-1].data.tags["gate"] == "failed"
+    assert project.champion() == 2
     project.call("git", "checkout", "params.yaml", "dvc.lock")
     project.call("./run.sh", "dvc", "checkout", "--force")
 
@@ -102,27 +98,17 @@ def test_a_fresh_clone_with_the_lock_file_trusts_no_stage(project, tmp_path):
 
 def test_a_moved_project_serves_its_champion(project, run, tmp_path):
     project.folder = project.folder.rename(project.folder.with_name("moved"))
-    port = open_port("127.0.0.1")
     reports = pd.read_csv(project.folder / "tickets.csv", dtype=str)[:40]
-    options = {"cwd": project.folder, "env": project.open_env, "start_new_session": True}
-    with subprocess.Popen(["./run.sh", "serve", "--port", str(port)], **options) as server:
-        try:
-            while socket.socket().connect_ex(("127.0.0.1", port)):
-                assert server.poll() is None
-                time.sleep(0.5)
-            rows = reports[["id", "text"]].to_dict("records")
-            ask = {"dataframe_records": rows, "params": {"explain": "topic"}}
-            answer = requests.post(f"http://127.0.0.1:{port}/invocations", json=ask, timeout=120)
-            ask["params"]["explain"] = "mood"
-            refusal = requests.post(answer.url, json=ask, timeout=120)
-        finally:
-            os.killpg(server.pid, signal.SIGTERM)
+    rows = {"dataframe_records": reports[["id", "text"]].to_dict("records")}
+    with project.serving() as post:
+        answer = post(json=rows | {"params": {"explain": "topic"}})
+        refusal = post(json=rows | {"params": {"explain": "mood"}})
     assert "has no task 'mood'" in refusal.json()["message"]
     served = pd.DataFrame(answer.json()["predictions"])
     reports.to_csv(tmp_path / "in.csv", index=False)
     model = next(
         folder.parent
-        for folder in project.folder.glob("mlruns/**/model.json")
+        for folder in project.folder.glob("mlruns/**/certificate.json")
         if served.model_id[0] in folder.read_text()
     )
     run("predict", model, tmp_path / "in.csv", "--out", tmp_path / "out.parquet")

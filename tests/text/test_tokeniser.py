@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from demur import InputError
 from demur.text.alphabet import spell
 from demur.text.bags import largest, sum_by_word
+from demur.text.corpus import CorpusBuilder, select_words
 from demur.text.tokeniser import as_texts, tokenise
-from demur.text.tokens import Tokens, read_corpus, select_words
+from demur.text.tokens import Tokens
 
 
 def words(text, last=None):
@@ -48,9 +49,18 @@ def test_a_text_scans_the_same_in_any_batch(texts):
         assert places == sorted(places)
 
 
+@given(st.lists(st.text("ab ."), min_size=1, max_size=6), st.data())
+def test_taking_rows_equals_tokenising_them_alone(texts, data):
+    rows = np.array(data.draw(st.lists(st.integers(0, len(texts) - 1))), int)
+    taken = tokenise(as_texts(texts), with_spans=True).take(rows)
+    alone = tokenise(as_texts([texts[row] for row in rows]), with_spans=True)
+    for name in ("keys", "spans", "offsets"):
+        assert getattr(taken, name).tolist() == getattr(alone, name).tolist()
+
+
 def test_digests_ignore_case_spacing_and_how_accents_are_stored():
     texts = ["Caf\xe9 au lait\n", " cafe\u0301  AU\r\nlait", "cafe au lait"]
-    first, same, other = tokenise(as_texts(texts)).digests()
+    first, same, other = tokenise(as_texts(texts)).digests
     assert first == same != other
 
 
@@ -67,8 +77,10 @@ def test_what_is_not_texts_is_refused(texts):
 
 def test_a_word_needs_several_patients_in_the_training_rows():
     texts = ["common zelda 1234567"] * 3 + ["common test 1234567"] * 2 + ["test"]
-    tokens, seen, _ = read_corpus([as_texts(texts[:2]), as_texts(texts[2:])], None)
-    subset = select_words(tokens, seen, np.arange(5), np.array([0, 0, 0, 1, 2, 3]), 3)
+    builder = CorpusBuilder()
+    for batch in map(as_texts, (texts[:2], texts[2:])):
+        builder.add(batch, tokenise(batch, with_spans=True))
+    subset = select_words(builder.build(), np.arange(5), np.array([0, 0, 0, 1, 2, 3]), 3)
     assert subset.vocabulary.words == ["<unk>", "common"]
     assert subset.vocabulary.encode(tokenise(as_texts(["Common zelda"]))).ids.tolist() == [1, 0]
 

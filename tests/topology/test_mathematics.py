@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from benchmarks.plain_mapper import as_sets, covers, plain_graph
 from demur.base import neighbours
 from demur.models.mtcnn.device import choose_device
-from demur.topology.dropout import mean_probabilities
+from demur.models.mtcnn.dropout import mean_probabilities
 from demur.topology.dtm import dtm
 from demur.topology.linkage import cluster_cubes
 from demur.topology.mapper import mapper_graph
@@ -114,7 +114,7 @@ def test_nodes_are_pure_and_no_report_is_lost(spread):
 
 
 def test_monte_carlo_dropout_equals_running_dropout(monkeypatch):
-    monkeypatch.setattr("demur.topology.dropout.SAMPLES", 2000)
+    monkeypatch.setattr("demur.models.mtcnn.dropout.SAMPLES", 2000)
     torch.manual_seed(0)
     features, head, bias = torch.rand(5, 12), torch.randn(3, 12), torch.randn(3)
     plain = (

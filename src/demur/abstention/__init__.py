@@ -1,1 +1,1 @@
-"""When to answer: the abstention head, alpha, the accuracy bound, the gates and the metrics."""
+"""From `Scores` to decisions: the head, the gates, the accuracy bound and the certificate."""

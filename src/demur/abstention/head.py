@@ -16,27 +16,27 @@ RIDGE = 20.0
 
 @dataclass(frozen=True)
 class Head:
-    """A linear function from a prediction's cues to the logit of the abstention probability a.
+    """A linear function from a prediction's inputs to the logit of the abstention probability a.
 
     The loss is least at `1 - a = alpha / h`, so one fit gives the expected loss h for every alpha.
     """
 
-    weights: list[float]  # a cue, then the intercept
+    weights: list[float]  # one an input, then the intercept
     calibration: list[float]  # slope and intercept from that logit to the logit of being wrong
 
     @classmethod
-    def fit(cls, cues: np.ndarray, losses: np.ndarray, wrong: np.ndarray) -> "Head":
+    def fit(cls, inputs: np.ndarray, losses: np.ndarray, wrong: np.ndarray) -> "Head":
         h, errors = torch.tensor(losses.clip(max=LOSS_CAP)), torch.tensor(wrong).double()
         weights = _fit_linear(
-            cues, lambda z: abstention_loss(h, z, FITTED_ALPHA) / FITTED_ALPHA, RIDGE
+            inputs, lambda z: abstention_loss(h, z, FITTED_ALPHA) / FITTED_ALPHA, RIDGE
         )
         log_loss = torch.nn.BCEWithLogitsLoss(reduction="none")
-        odds = _linear(cues, weights)[:, None]
+        odds = _linear(inputs, weights)[:, None]
         return cls(weights, _fit_linear(odds, lambda z: log_loss(z, errors), 1.0))
 
-    def judge(self, cues: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def predict(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each prediction's expected loss, and its chance of being right."""
-        odds = _linear(cues, self.weights).clip(-30, 30)
+        odds = _linear(inputs, self.weights).clip(-30, 30)
         return FITTED_ALPHA * (1 + np.exp(odds)), expit(-_linear(odds[:, None], self.calibration))
 
 

@@ -1,12 +1,12 @@
-"""The paper's rule for steering alpha while the network trains."""
+"""The paper's rule for adjusting alpha while the network trains."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from demur.abstention.search import MARGIN, TuningResult
-from demur.models.mtcnn.training import TrainingState
+from demur.abstention.search import TuningResult
+from demur.abstention.settings import MARGIN
 
 FIRST_ALPHA = 1.0
 GAIN, LEAST_STEP, MOST_STEP = 10, 0.8, 1.25
@@ -32,33 +32,26 @@ class Target:
         return surplus + excess if abs(surplus + excess) > MARGIN else 0.0
 
 
-def score(right: np.ndarray, declined: np.ndarray) -> tuple[float, float]:
-    """Accuracy on the retained, and the abstention rate. Retaining nothing makes no errors."""
+def accuracy_and_abstention(right: np.ndarray, declined: np.ndarray) -> tuple[float, float]:
+    """The accuracy is that of the coded reports, and 1 if there are none."""
     kept = right[~declined]
     return float(kept.mean()) if len(kept) else 1.0, float(declined.mean()) if len(right) else 0.0
 
 
-def steer(
-    progress: TrainingState,
-    scores: Sequence[tuple[float, float]],
-    targets: Sequence[Target],
-    planned: int,
-) -> None:
-    """`alpha *= clip(1 + 10 miss, 0.8, 1.25)`, until every task is on target at once.
+def next_alphas(
+    alphas: Sequence[float], misses: Sequence[float], epochs: int, planned: int
+) -> list[float] | None:
+    """`alpha * clip(1 + 10 miss, 0.8, 1.25)`, or None to stop, once every task is on target.
 
-    Training stops at that epoch, so the weights that are kept are those that met the targets. It
-    does not stop early in the schedule, where a weak network meets them by abstaining on most.
+    The weights that are kept are thus those that met the targets. It does not stop before the
+    `planned` epochs, since a weak network meets them by abstaining on most reports.
     """
-    assert progress.alphas is not None
-    misses = np.array([target.miss(*pair) for target, pair in zip(targets, scores, strict=True)])
-    epochs = len(progress.epochs)
-    progress.finished = (epochs >= planned and not misses.any()) or epochs >= PATIENCE * planned
-    if not progress.finished:
-        steps = (1 + GAIN * misses).clip(LEAST_STEP, MOST_STEP)
-        progress.alphas = (progress.alphas * steps).tolist()
+    if (epochs >= planned and not any(misses)) or epochs >= PATIENCE * planned:
+        return None
+    return (alphas * (1 + GAIN * np.array(misses)).clip(LEAST_STEP, MOST_STEP)).tolist()
 
 
-def outcome(target: Target, promise: float, epoch: Mapping[str, float], task: str) -> TuningResult:
+def result(target: Target, promise: float, epoch: Mapping[str, float], task: str) -> TuningResult:
     """From the figures of the last epoch."""
     accuracy, abstention = epoch[f"{task}/accuracy"], epoch[f"{task}/abstention"]
     status = "not met" if target.miss(accuracy, abstention) else "met"

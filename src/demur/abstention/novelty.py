@@ -1,8 +1,8 @@
-"""Whether a report is like those that taught a task.
+"""Whether a report is like those that a task was trained on.
 
-Confidence does not tell: a report from an organ never seen gets a confident, wrong site. But its
-signs (top logit, second opinion, likeness to a training report) fall short of what is usual for
-the class that it is given.
+Confidence does not tell: a report of a class never seen gets a confident, wrong guess. But its
+novelty features (the top logit, the auxiliary model's logit, the similarity to a training report)
+are lower than is usual for the class guessed.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from demur.base.matrices import main_directions, product
 REFERENCES = 3000
 DIRECTIONS = 127
 BLOCK = 256  # reports whose cosines then fit in the cache
-SPARED = 0.985  # of the right answers on held-out reports
+ACCEPTED = 0.985  # the least share of held-out right answers that the gate lets through
 FAMILIAR = 0.75  # a report this close to the usual is never declined
 
 
@@ -39,45 +39,45 @@ class NoveltyIndex:
         points = normalize(centred @ directions.T)
         return cls(centre, directions, points, torch.from_numpy(labelled).to(features.device))
 
-    def likeness(self, features: Tensor) -> Tensor:
+    def similarity(self, features: Tensor) -> Tensor:
         """(reports, tasks): the cosine to the nearest reference that has a label for the task."""
         queries = normalize(product(features - self.centre, self.directions))
-        handicaps, of_task = self._handicaps
+        penalties, of_task = self._penalties
         best = []
         for block in queries.split(BLOCK):
             cosines = product(block, self.points)
-            eligible = (cosines - each if each.any() else cosines for each in handicaps)
+            eligible = (cosines - each if each.any() else cosines for each in penalties)
             best.append(torch.stack([each.amax(1) for each in eligible], dim=1))
         return torch.cat(best).clamp_(min=0)[:, of_task]
 
     @cached_property
-    def _handicaps(self) -> tuple[Tensor, Tensor]:
-        """For each distinct pattern of labels, what puts the unlabelled references last."""
+    def _penalties(self) -> tuple[Tensor, Tensor]:
+        """For each distinct pattern of labels, a penalty that puts unlabelled references last."""
         masks, of_task = self.labelled.T.unique(dim=0, return_inverse=True)
         return 2.0 * ~masks, of_task
 
 
 @dataclass(frozen=True)
 class NoveltyGate:
-    usual: list[list[float]]  # (classes, signs) on held-out reports given each class
-    least: float
+    usual: list[list[float]]  # (classes, features) on held-out reports given each class
+    least: float  # the lowest mean ratio to the usual that is accepted
 
     @classmethod
     def fit(
-        cls, signs: np.ndarray, guesses: np.ndarray, right: np.ndarray, classes: int
+        cls, features: np.ndarray, guesses: np.ndarray, right: np.ndarray, classes: int
     ) -> "NoveltyGate":
-        if not signs.size or not right.any():
+        if not features.size or not right.any():
             return cls([], 0.0)
-        sums = np.stack([np.bincount(guesses, sign, classes) for sign in signs.T], axis=1)
+        sums = np.stack([np.bincount(guesses, feature, classes) for feature in features.T], axis=1)
         counts = np.bincount(guesses, minlength=classes)[:, None]
-        usual = ((sums + 2 * signs.mean(0)) / (counts + 2)).clip(min=0.05)
-        scores = (signs / usual[guesses]).mean(1)
-        return cls(usual.tolist(), min(FAMILIAR, float(np.quantile(scores[right], 1 - SPARED))))
+        usual = ((sums + 2 * features.mean(0)) / (counts + 2)).clip(min=0.05)
+        scores = (features / usual[guesses]).mean(1)
+        return cls(usual.tolist(), min(FAMILIAR, float(np.quantile(scores[right], 1 - ACCEPTED))))
 
-    def accepts(self, signs: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+    def accepts(self, features: np.ndarray, guesses: np.ndarray) -> np.ndarray:
         if not self.usual:
             return np.ones(len(guesses), bool)
-        return (signs / self._usual[guesses]).mean(1) >= self.least
+        return (features / self._usual[guesses]).mean(1) >= self.least
 
     @cached_property
     def _usual(self) -> np.ndarray:

@@ -1,20 +1,30 @@
-"""Choose, from a sequence of ever bolder rules, the one that codes most and is proved safe."""
+"""Of a sequence of thresholds, each coding more than the last, choose the best that is proved."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from demur.abstention import bound
+from demur.abstention.settings import MARGIN
 
-MARGIN = 0.005  # tuning aims this far above the promise
 TRIALS = 6
 
 
 @dataclass(frozen=True)
+class Trial:
+    """One threshold that Optuna tried, with its figures on the held-out reports."""
+
+    threshold: float
+    coverage: float
+    accuracy: float
+    lower_bound: float
+    feasible: bool
+
+
+@dataclass(frozen=True)
 class ThresholdCurve:
-    """What each rule of a sequence does on the held-out reports."""
+    """What each threshold of a sequence does on the held-out reports."""
 
     thresholds: np.ndarray
     reports: int
@@ -48,13 +58,14 @@ class ThresholdCurve:
             )
         return cls(thresholds, len(right), *np.array(counts).T)
 
-    def figures(self, rule: int) -> dict[str, float]:
-        return {
-            "threshold": float(self.thresholds[rule]),
-            "coverage": float(self.kept[rule] / max(self.reports, 1)),
-            "accuracy": float(self.right[rule] / max(self.kept[rule], 1)),
-            "lower_bound": float(bound.lower_bound(self.patients_right[rule], self.patients[rule])),
-        }
+    def trial(self, index: int, feasible: bool) -> Trial:
+        return Trial(
+            float(self.thresholds[index]),
+            coverage=float(self.kept[index] / max(self.reports, 1)),
+            accuracy=float(self.right[index] / max(self.kept[index], 1)),
+            lower_bound=float(bound.lower_bound(self.patients_right[index], self.patients[index])),
+            feasible=feasible,
+        )
 
 
 @dataclass(frozen=True)
@@ -63,80 +74,77 @@ class TuningResult:
 
     promise: float
     status: str  # "met", "not met", "too little evidence", or for the whole report "blocked"
-    threshold: float | None = None  # a task's alpha, or the whole report's doubt
+    threshold: float | None = None  # a task's alpha, or the whole report's expected errors
     coverage: float = 0.0
     accuracy: float | None = None
     lower_bound: float | None = None
     more_reports: int | None = None  # about how many more labelled reports would prove the promise
-    trials: list[dict[str, float]] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
 
     def __str__(self) -> str:
         if self.status == "too little evidence":
             more = f"about {self.more_reports:,} more labelled reports are needed"
-            return f"codes nothing, for too little evidence of {self.promise:.1%} accuracy: {more}"
+            return f"codes nothing: to prove {self.promise:.1%} accuracy, {more}"
         if self.status == "blocked":
             return "codes nothing, since no report has all its tasks coded"
         if self.threshold is None:
-            return f"codes nothing: even its surest answers are not {self.promise:.1%} right"
-        figures = (
-            f"codes {self.coverage:.1%} of held-out reports, {self.accuracy:.1%} of them rightly"
-        )
+            return f"codes nothing: even its surest guesses are under {self.promise:.1%} accurate"
+        figures = f"codes {self.coverage:.1%} of held-out reports at {self.accuracy:.1%} accuracy"
         if self.lower_bound is None:
             return f"{figures}, with no bound; target {self.status}"
         return f"{figures} (95% lower bound {self.lower_bound:.1%})"
 
 
 def choose(curve: ThresholdCurve, promise: float, seed: int) -> TuningResult | None:
-    """The certified rule with the most coverage at the aim or, failing that, the most accurate."""
+    """Of the certified thresholds, the most coverage at the aim or, failing that, most accuracy."""
     shares = bound.starting_shares(curve.patients_expected, curve.patients, promise)
-    certified = bound.certify(curve.patients_right, curve.patients, shares, promise)
+    certified = bound.fixed_sequence_test(curve.patients_right, curve.patients, shares, promise)
     accuracy = curve.right / curve.kept.clip(min=1)
     certified &= accuracy >= promise  # or patients with many reports could hide many errors
     if not certified.any():
         return None
     aim = min(promise + MARGIN, accuracy[certified].max())
     tried = _search(curve, certified & (accuracy >= aim), seed)
-    feasible = [trial for trial in tried if trial["feasible"]]
-    best = max(feasible, key=lambda trial: (trial["coverage"], -trial["threshold"]))
-    figures: dict[str, Any] = {name: value for name, value in best.items() if name != "feasible"}
-    return TuningResult(promise, "met", trials=tried, **figures)
+    best = max(tried, key=lambda trial: (trial.feasible, trial.coverage, -trial.threshold))
+    figures = best.threshold, best.coverage, best.accuracy, best.lower_bound
+    return TuningResult(promise, "met", *figures, trials=tried)
 
 
 def explain_failure(curve: ThresholdCurve, promise: float) -> TuningResult:
-    """Tell a corpus that is too small from a model that is too weak, by the most hopeful rule."""
+    """Tell a corpus that is too small from a model that is too weak, by the highest bound."""
     # A lucky handful would promise too much.
     enough = curve.patients >= min(bound.FIRST_START, curve.patients.max())
     right, total = curve.patients_right[enough], curve.patients[enough]
-    rule = int(bound.lower_bound(right, total).argmax())
-    by_report = bound.upper_bound(curve.right, curve.kept)[enough][rule]
-    weak = min(by_report, bound.upper_bound(right[rule], total[rule])) < promise
+    index = int(bound.lower_bound(right, total).argmax())
+    by_report = bound.upper_bound(curve.right, curve.kept)[enough][index]
+    weak = min(by_report, bound.upper_bound(right[index], total[index])) < promise
     if weak and total.max() >= 2 * bound.FIRST_START:
         return TuningResult(promise, "not met")
     # Where the few cases fall short by chance, suppose that more would reach the aim.
-    accuracy = right[rule] / total[rule] if total[rule] else 1.0
+    accuracy = right[index] / total[index] if total[index] else 1.0
     needed = bound.cases_needed(max(accuracy, promise + min(MARGIN, (1 - promise) / 2)), promise)
-    more = max(curve.reports, 1) * max(needed / max(total[rule], 1) - 1, 0.25)
+    more = max(curve.reports, 1) * max(needed / max(total[index], 1) - 1, 0.25)
     return TuningResult(promise, "too little evidence", more_reports=int(float(f"{more:.2g}")) or 1)
 
 
-def _search(curve: ThresholdCurve, feasible: np.ndarray, seed: int) -> list[dict[str, float]]:
-    """Optuna's trials over the sequence. Any certified rule may be chosen, however it is found."""
+def _search(curve: ThresholdCurve, feasible: np.ndarray, seed: int) -> list[Trial]:
+    """Optuna's trials over the sequence. Any certified one may be chosen, however it is found."""
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     tried = []
 
     def objective(trial: optuna.Trial) -> float:
-        rule = trial.suggest_int("rule", 0, len(feasible) - 1)
-        trial.set_constraint("unsafe", float(not feasible[rule]))
-        tried.append(curve.figures(rule) | {"feasible": bool(feasible[rule])})
-        return tried[-1]["coverage"]
+        index = trial.suggest_int("index", 0, len(feasible) - 1)
+        trial.set_constraint("unsafe", float(not feasible[index]))
+        tried.append(curve.trial(index, bool(feasible[index])))
+        return tried[-1].coverage
 
     sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=3)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     # Coverage mostly rises along the sequence, so begin at the edge of what is feasible. The class
     # gate can close a class as alpha grows, and then a smaller alpha codes more.
-    for rule in {np.flatnonzero(feasible)[-1], (curve.kept * feasible).argmax()}:
-        study.enqueue_trial({"rule": int(rule)})
+    for index in {np.flatnonzero(feasible)[-1], (curve.kept * feasible).argmax()}:
+        study.enqueue_trial({"index": int(index)})
     study.optimize(objective, n_trials=TRIALS)
     return tried

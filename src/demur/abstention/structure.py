@@ -1,4 +1,4 @@
-"""How the tasks hang together: which determines which, and which reports carry which."""
+"""How the tasks relate: which determines which, and which reports have no label for a task."""
 
 from dataclasses import dataclass
 from itertools import permutations
@@ -12,7 +12,7 @@ DETERMINES = 0.97  # of the errors of guessing one task that knowing the other m
 
 @dataclass(frozen=True)
 class Dependency:
-    """Each class of the task `fine` (subsite) belongs to one class of `coarse` (site)."""
+    """Each class of the task `fine` belongs to one class of the task `coarse`."""
 
     fine: int
     coarse: int
@@ -25,7 +25,7 @@ class Dependency:
 
 @dataclass(frozen=True)
 class Exemption:
-    """Reports that the task `by` puts in `classes` (lung) have no label for `task` (grade)."""
+    """Reports that the task `by` puts in one of `classes` have no label for `task`."""
 
     task: int
     by: int

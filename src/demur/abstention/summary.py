@@ -1,111 +1,78 @@
-"""What a model says about reports, reduced to the few numbers that decide whether to trust it."""
+"""`Scores`, reduced to the few numbers of each report that decide whether to code it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from safetensors.numpy import load_file, save_file
-from torch import Tensor
 
-from demur.base.files import replacing
+from demur.base.rows import Rows
+from demur.base.scores import Scores
 
 CHOICES = 3  # the guess and its alternatives
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Arrays with a row a report."""
-
-    def __len__(self) -> int:
-        return len(getattr(self, fields(self)[0].name))
-
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
-
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        return cls(
-            *(np.concatenate([getattr(p, field.name) for p in parts]) for field in fields(cls))
-        )
 
 
 @dataclass(frozen=True)
 class ScoreSummary(Rows):
     choices: np.ndarray  # (reports, tasks, 3) classes, likeliest first; -1 where a task has fewer
     probability: np.ndarray  # (reports, tasks) of the first choice
-    cues: np.ndarray  # (reports, tasks, some) the abstention head's inputs
-    signs: np.ndarray  # (reports, tasks, some) of familiarity, each low for what is unknown
-    declined: np.ndarray  # (reports, tasks) the network's own abstention output won
-    empty: np.ndarray  # (reports,)
+    head_inputs: np.ndarray  # (reports, tasks, inputs)
+    novelty_features: np.ndarray  # (reports, tasks, features), each low for unfamiliar input
+    declined: np.ndarray  # (reports, tasks) the model's own abstention output won
+    empty: np.ndarray  # (reports,) the text has no words
 
     @property
     def guesses(self) -> np.ndarray:
         return self.choices[..., 0]
 
-    @classmethod
-    def from_logits(cls, logits: Sequence[Tensor]) -> "ScoreSummary":
-        """From any model's (reports, classes) logits, one array a task."""
-        choices, probability, cues = (part.numpy() for part in read_logits(logits))
-        nothing = np.zeros(probability.shape, bool)
-        return cls(choices, probability, cues, cues[..., :0], nothing, nothing[:, 0])
+
+def summarise(
+    scores: Scores,
+    auxiliary: Scores | None = None,
+    similarity: np.ndarray | None = None,
+    empty: np.ndarray | None = None,
+) -> ScoreSummary:
+    """`scores` makes the guesses. An `auxiliary` model only says whether it agrees with them.
+
+    `similarity` is (reports, tasks), from the novelty index. Without it there is no novelty gate.
+    """
+    choices, probability, head_inputs = _read_logits(scores)
+    novelty_features = head_inputs[..., :1]
+    if auxiliary is not None:
+        support, rival = _agreement(auxiliary, choices[..., 0])
+        head_inputs = np.dstack([head_inputs, support, rival])
+        novelty_features = np.dstack([novelty_features, support])
+    return ScoreSummary(
+        choices,
+        probability,
+        head_inputs,
+        head_inputs[..., :0] if similarity is None else np.dstack([novelty_features, similarity]),
+        scores.declined(),
+        np.zeros(len(scores), bool) if empty is None else empty,
+    )
 
 
-@dataclass(frozen=True)
-class Truth(Rows):
-    """What is known of held-out reports."""
+def _read_logits(scores: Scores) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The choices, the first one's probability p, and four inputs for the head.
 
-    labels: np.ndarray  # (reports, tasks) class numbers; -1 is missing
-    losses: np.ndarray  # (reports, tasks) the cross-entropy h of each prediction
-    patients: np.ndarray  # (reports,)
-
-
-def read_logits(logits: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-    """Choices, probability and cues. The cues are the top logit above the mean, the margin to the
-    runner-up, the log of the doubt, and the entropy.
+    Those are the top logit less the mean, its margin over the second, `log(1 - p)` and the entropy.
     """
     rows = []
-    for values in logits:
-        log_p = values.log_softmax(1)
+    for logits in scores.logits:
+        log_p = logits.cpu().log_softmax(1)
         top, choices = log_p.topk(min(CHOICES, log_p.shape[1]))
         entropy = -(log_p.exp() * log_p).sum(1)
         padded = torch.nn.functional.pad(choices, (0, CHOICES - choices.shape[1]), value=-1)
         rows.append((padded, top[:, 0], top[:, :2][:, -1], log_p.mean(1), entropy))
     choices, first, second, mean, entropy = (torch.stack(x, 1) for x in zip(*rows, strict=True))
-    probability = first.exp()
-    cues = torch.stack([first - mean, first - second, (1.0001 - probability).log(), entropy], dim=2)
-    return choices, probability, cues
+    p = first.exp()
+    inputs = torch.stack([first - mean, first - second, (1.0001 - p).log(), entropy], dim=2)
+    return choices.numpy(), p.numpy(), inputs.numpy()
 
 
-def cross_entropy(logits: Sequence[Tensor], labels: np.ndarray) -> np.ndarray:
-    """(reports, tasks). A class number past the last, one that the model lacks, costs infinity."""
-    losses = []
-    for values, label in zip(logits, labels.T, strict=True):
-        log_p = np.pad(
-            values.log_softmax(1).cpu().numpy(), ((0, 0), (0, 1)), constant_values=-np.inf
-        )
-        losses.append(-log_p[np.arange(len(label)), label.clip(max=values.shape[1])])
-    return np.stack(losses, axis=1)
-
-
-def save_held_out(held_out: tuple[ScoreSummary, Truth], path: Path) -> None:
-    """Numbers only: no text and no ids."""
-    with replacing(path) as draft:
-        save_file(
-            {
-                name: np.ascontiguousarray(array)
-                for part in held_out
-                for name, array in vars(part).items()
-            },
-            draft,
-        )
-
-
-def load_held_out(path: Path) -> tuple[ScoreSummary, Truth]:
-    arrays = load_file(path)
-    truth = Truth(*(arrays.pop(field.name) for field in fields(Truth)))
-    return ScoreSummary(**arrays), truth
+def _agreement(auxiliary: Scores, guesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Its logit for each guess, and its highest for any other class, or 0 if that is higher."""
+    logits = torch.cat(list(auxiliary.logits), dim=1).cpu().numpy()
+    firsts = np.cumsum([0, *(each.shape[1] for each in auxiliary.logits[:-1])])
+    guessed = np.arange(len(guesses))[:, None], firsts + guesses
+    support, logits[guessed] = logits[guessed], 0
+    return support, np.maximum.reduceat(logits, firsts, axis=1)

@@ -1,28 +1,20 @@
 """From held-out predictions to a policy whose accuracy is proved."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from demur.abstention.head import Head
-from demur.abstention.novelty import NoveltyGate
-from demur.abstention.policy import (
-    GateResult,
-    Gates,
-    Policy,
-    TaskThreshold,
-    apply_rules,
-    doubt,
-    wholly_right,
-)
+from demur.abstention.decisions import expected_errors, wholly_right
+from demur.abstention.gates import GateResult, Gates
+from demur.abstention.held_out import HeldOut
+from demur.abstention.policy import Policy, TaskThreshold, apply_thresholds
 from demur.abstention.search import ThresholdCurve, TuningResult, choose, explain_failure
-from demur.abstention.structure import Dependency, find_exemptions
-from demur.abstention.summary import ScoreSummary, Truth
-from demur.base.settings import by_task
-from demur.corpus.splits import deal
+from demur.abstention.settings import PROMISE
+from demur.abstention.structure import Dependency
+from demur.corpus.splits import assign_folds
 
-PROMISE = 0.97
 CLASS_PRECISION = 0.9  # smoothed by Laplace's rule, which takes eight right answers at least
 CLASS_AIM = 0.95  # unsmoothed: a class let in at just 90% falls below that half the time
 CANDIDATES = 200
@@ -31,142 +23,122 @@ FOLDS = 10
 
 
 @dataclass(frozen=True)
-class _Cases(GateResult):
-    """Screened held-out reports, with what is known of them."""
+class _Gated(GateResult):
+    """Held-out reports that have been through the gates."""
 
     guesses: np.ndarray
     labels: np.ndarray
     patients: np.ndarray
 
     @classmethod
-    def of(cls, screen: Gates, evidence: ScoreSummary, truth: Truth) -> "_Cases":
+    def of(cls, gates: Gates, held_out: HeldOut) -> "_Gated":
         return cls(
-            **vars(screen(evidence)),
-            guesses=evidence.guesses,
-            labels=truth.labels,
-            patients=truth.patients,
+            **vars(gates.apply(held_out)),
+            guesses=held_out.guesses,
+            labels=held_out.labels,
+            patients=held_out.patients,
         )
 
 
-# Cases that a screen was fitted on and that set the class gate, and other cases to judge them by.
-_Splits = list[tuple[_Cases, _Cases]]
+class _Split(NamedTuple):
+    fit: _Gated  # the gates were fitted on these, and they choose the open classes
+    test: _Gated  # other patients
 
 
 def tune(
-    evidence: ScoreSummary,
-    truth: Truth,
-    classes: list[int],
+    held_out: HeldOut,
+    class_counts: list[int],
     promises: Sequence[float],
     dependencies: Sequence[Dependency] = (),
     seed: int = 0,
 ) -> tuple[Policy, list[TuningResult]]:
-    """The policy, and the outcome for each task and then for the whole report."""
-    fold = deal(truth.patients, FOLDS, seed)
+    """The policy, and the result for each task and then for the whole report."""
+    fold = assign_folds(held_out.patients, FOLDS, seed)
 
-    def fit(rows: np.ndarray) -> Gates:
-        return _fit_screen(evidence[rows], truth[rows], classes, list(dependencies))
+    def fit(rows: np.ndarray) -> tuple[Gates, _Gated]:
+        gates = Gates.fit(held_out[rows], class_counts, list(dependencies))
+        return gates, _Gated.of(gates, held_out[rows])
 
-    def cases(screen: Gates, rows: np.ndarray) -> _Cases:
-        return _Cases.of(screen, evidence[rows], truth[rows])
+    def split(gates: Gates, fitted: _Gated, rows: np.ndarray) -> _Split:
+        return _Split(fitted, _Gated.of(gates, held_out[rows]))
 
-    if len(truth) >= SPLIT_FROM:  # three separate sets of patients, which makes the bounds exact
-        final = fit(fold < 3)
-        taught = cases(final, fold < 3)
-        for_tasks = [(taught, cases(final, (fold >= 3) & (fold < 7)))]
-        for_auto = [(taught, cases(final, fold >= 7))]
+    if len(held_out) >= SPLIT_FROM:  # three separate sets of patients, which makes the bounds exact
+        gates, fitted = fit(fold < 3)
+        for_tasks = [split(gates, fitted, (fold >= 3) & (fold < 7))]
+        for_auto = [split(gates, fitted, fold >= 7)]
     else:
-        final = fit(fold >= 0)
-        taught = cases(final, fold >= 0)
-        screens = {k: fit(fold != k) for k in np.unique(fold)}
-        for_tasks = for_auto = [
-            (cases(screen, fold != k), cases(screen, fold == k)) for k, screen in screens.items()
-        ]
-    outcomes = [_tune_task(task, for_tasks, promise, seed) for task, promise in enumerate(promises)]
-    whole = _tune_auto(for_auto, outcomes, seed)
-    return Policy(final, _rules(outcomes, taught), whole.threshold), [*outcomes, whole]
+        gates, fitted = fit(fold >= 0)
+        for_tasks = for_auto = [split(*fit(fold != k), fold == k) for k in np.unique(fold)]
+    results = [_tune_task(task, for_tasks, promise, seed) for task, promise in enumerate(promises)]
+    whole = _tune_auto(for_auto, results, seed)
+    return Policy(gates, _thresholds(results, fitted), whole.threshold), [*results, whole]
 
 
-def promises_for(accuracy: float | Mapping[str, float], tasks: Sequence[str]) -> list[float]:
-    return [share or PROMISE for share in by_task("accuracy", accuracy, tasks)]
+def _thresholds(results: Sequence[TuningResult], fitted: _Gated) -> list[TaskThreshold]:
+    return [_threshold(i, each.threshold, each.promise, fitted) for i, each in enumerate(results)]
 
 
-def _fit_screen(
-    evidence: ScoreSummary, truth: Truth, classes: list[int], dependencies: list[Dependency]
-) -> Gates:
-    heads, gates, labelled = [], [], truth.labels >= 0
-    for task, known in enumerate(labelled.T):
-        guesses = evidence.guesses[known, task]
-        right = guesses == truth.labels[known, task]
-        heads.append(Head.fit(evidence.cues[known, task], truth.losses[known, task], ~right))
-        gates.append(NoveltyGate.fit(evidence.signs[known, task], guesses, right, classes[task]))
-    return Gates(heads, gates, dependencies, find_exemptions(evidence.guesses, labelled))
-
-
-def _rules(outcomes: Sequence[TuningResult], cases: _Cases) -> list[TaskThreshold]:
-    return [_rule(task, each.threshold, each.promise, cases) for task, each in enumerate(outcomes)]
-
-
-def _rule(task: int, alpha: float | None, promise: float, cases: _Cases) -> TaskThreshold:
+def _threshold(task: int, alpha: float | None, promise: float, fitted: _Gated) -> TaskThreshold:
     """Open the classes whose precision at this alpha is high enough, counting a patient once."""
     if alpha is None:
         return TaskThreshold()
-    labels, loss = cases.labels[:, task], cases.expected_loss[:, task]
-    kept = (labels >= 0) & (cases.reasons[:, task] == 0) & (loss <= 2 * alpha)
-    given, patients = cases.guesses[kept, task], cases.patients[kept]
+    labels, loss = fitted.labels[:, task], fitted.expected_loss[:, task]
+    kept = (labels >= 0) & (fitted.reasons[:, task] == 0) & (loss <= 2 * alpha)
+    given, patients = fitted.guesses[kept, task], fitted.patients[kept]
     weights = 1 / np.bincount(patients)[patients]
     total = np.bincount(given, weights)
     right = np.bincount(given, weights * (given == labels[kept]))
     slack = max(0, PROMISE - promise)  # a lower promise lowers the gate with it
     precise = (right + 1) / (total + 2) >= CLASS_PRECISION - slack
-    return TaskThreshold(
-        alpha, np.flatnonzero(precise & (right >= (CLASS_AIM - slack) * total)).tolist()
-    )
+    precise &= right >= (CLASS_AIM - slack) * total
+    return TaskThreshold(alpha, np.flatnonzero(precise).tolist())
 
 
-def _tune_task(task: int, splits: _Splits, promise: float, seed: int) -> TuningResult:
-    splits = [(taught, judged[judged.labels[:, task] >= 0]) for taught, judged in splits]
-    cases = _Cases.join([judged for _, judged in splits])
-    eligible, loss = cases.reasons[:, task] == 0, cases.expected_loss[:, task]
+def _tune_task(task: int, splits: list[_Split], promise: float, seed: int) -> TuningResult:
+    splits = [_Split(fit, test[test.labels[:, task] >= 0]) for fit, test in splits]
+    tested = _Gated.join([test for _, test in splits])
+    eligible, loss = tested.reasons[:, task] == 0, tested.expected_loss[:, task]
     alphas = _candidates(loss[eligible]) / 2
 
     def kept_at(alpha: float) -> np.ndarray:
-        objections = [
-            _rule(task, alpha, promise, taught).objections(
-                judged.guesses[:, task], judged.expected_loss[:, task]
+        reasons = [
+            _threshold(task, alpha, promise, fit).reasons(
+                test.guesses[:, task], test.expected_loss[:, task]
             )
-            for taught, judged in splits
+            for fit, test in splits
         ]
-        return eligible & (np.concatenate(objections) == 0)
+        return eligible & (np.concatenate(reasons) == 0)
 
     def trace(kept: Iterable[np.ndarray]) -> ThresholdCurve:
-        right = cases.guesses[:, task] == cases.labels[:, task]
-        return ThresholdCurve.trace(alphas, kept, right, cases.confidence[:, task], cases.patients)
+        right = tested.guesses[:, task] == tested.labels[:, task]
+        confidence = tested.confidence[:, task]
+        return ThresholdCurve.trace(alphas, kept, right, confidence, tested.patients)
 
-    if outcome := choose(trace(map(kept_at, alphas)), promise, seed):
-        return outcome
+    if result := choose(trace(map(kept_at, alphas)), promise, seed):
+        return result
     # A failure is explained without the class gate, which more reports would open.
     return explain_failure(trace(eligible & (loss <= 2 * alpha) for alpha in alphas), promise)
 
 
-def _tune_auto(splits: _Splits, outcomes: Sequence[TuningResult], seed: int) -> TuningResult:
+def _tune_auto(splits: list[_Split], results: Sequence[TuningResult], seed: int) -> TuningResult:
     decided = [
-        replace(judged, reasons=apply_rules(_rules(outcomes, taught), judged.guesses, judged))
-        for taught, judged in splits
+        replace(test, reasons=apply_thresholds(_thresholds(results, fit), test.guesses, test))
+        for fit, test in splits
     ]
-    cases, promise = _Cases.join(decided), min(outcome.promise for outcome in outcomes)
-    cases = cases[cases.labels.max(1) >= 0]
-    doubts = doubt(cases.reasons, cases.confidence)
-    if np.isinf(doubts).all():
+    tested, promise = _Gated.join(decided), min(result.promise for result in results)
+    tested = tested[tested.labels.max(1) >= 0]
+    errors = expected_errors(tested.reasons, tested.confidence)
+    if np.isinf(errors).all():
         return TuningResult(promise, "blocked")
-    limits = _candidates(doubts[np.isfinite(doubts)])
-    right = wholly_right(cases.reasons, cases.guesses, cases.labels)
-    kept = (doubts <= limit for limit in limits)
-    curve = ThresholdCurve.trace(limits, kept, right, np.exp(-doubts), cases.patients)
+    limits = _candidates(errors[np.isfinite(errors)])
+    right = wholly_right(tested.reasons, tested.guesses, tested.labels)
+    kept = (errors <= limit for limit in limits)
+    curve = ThresholdCurve.trace(limits, kept, right, np.exp(-errors), tested.patients)
     return choose(curve, promise, seed) or explain_failure(curve, promise)
 
 
 def _candidates(scores: np.ndarray) -> np.ndarray:
-    """Thresholds that retain evenly more, chosen without a look at the labels."""
+    """Thresholds at evenly spaced quantiles, chosen without the labels."""
     if not len(scores):
         return np.zeros(1)
     cuts = np.unique(

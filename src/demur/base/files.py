@@ -33,7 +33,7 @@ def replacing(path: Path | str, *, inputs: Iterable[Path | str] = ()) -> Iterato
             raise InputError(f"{path} is not an ordinary file: name a file to write.")
         draft.touch()
         yield draft
-        _seal(draft)
+        _make_private_and_sync(draft)
         draft.replace(target)
 
 
@@ -51,7 +51,7 @@ def replacing_folder(
         draft.mkdir()
         yield draft
         for entry in [*draft.rglob("*"), draft]:
-            _seal(entry)
+            _make_private_and_sync(entry)
         if target.exists():
             _carry_over(target, draft)
             _exchange(draft, target)
@@ -93,7 +93,7 @@ def _within(path: Path, other: Path) -> bool:
     return other.exists() and any(place.exists() and place.samefile(other) for place in places)
 
 
-def _seal(path: Path) -> None:
+def _make_private_and_sync(path: Path) -> None:
     path.chmod(0o700 if path.is_dir() else 0o600)
     _sync(path)
 

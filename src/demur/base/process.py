@@ -11,11 +11,11 @@ def prepare() -> None:
     progress.addHandler(logging.StreamHandler())
     progress.setLevel(logging.INFO)
     progress.propagate = False
-    # Importing torch makes so many objects that sweeping them takes a third of a short command.
+    # Importing torch makes so many objects that garbage collection is a third of a short command.
     gc.set_threshold(100_000)
-    atexit.register(_skip_last_sweep)
+    atexit.register(_skip_last_collection)
 
 
-def _skip_last_sweep() -> None:
-    if "triton" not in sys.modules:  # which would report its unswept objects as leaks
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # which would report its uncollected objects as leaks
         gc.freeze()

@@ -1,13 +1,11 @@
 """Tables and JSON, written so that users' text stays text."""
 
 import json
-import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,6 +14,7 @@ import pyarrow.parquet
 
 from demur.base.errors import InputError
 from demur.base.files import replacing
+from demur.base.records import to_plain
 
 # A cell that a spreadsheet would compute. Leading apostrophes count too, so that the one which
 # `_escape_formulas` adds can be taken off again without doubt.
@@ -37,9 +36,7 @@ def table_writer(
     path: Path | str, *, inputs: Iterable[Path | str] = ()
 ) -> Iterator[Callable[[pd.DataFrame], None]]:
     """`write_table`, for a caller that fills several files at once."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".csv", ".parquet"):
-        raise InputError(f"{path} must end in .csv or .parquet.")
+    suffix = check_suffix(path, ".csv", ".parquet")
     kind = pyarrow.csv.CSVWriter if suffix == ".csv" else pyarrow.parquet.ParquetWriter
     with replacing(path, inputs=inputs) as draft, draft.open("wb") as sink, ExitStack() as stack:
         writer, schema = None, None
@@ -59,20 +56,16 @@ def table_writer(
 def write_json(
     value: Any, path: Path | str, *, inputs: Iterable[Path | str] = (), indent: int | None = 2
 ) -> None:
-    """Write strict JSON: numpy values as plain ones, NaN and the infinities as null."""
+    """Write a dataclass or plain data as strict JSON, in which NaN is null."""
     with replacing(path, inputs=inputs) as draft:
-        draft.write_text(json.dumps(plain(value), indent=indent) + "\n", encoding="utf-8")
+        draft.write_text(json.dumps(to_plain(value), indent=indent) + "\n", encoding="utf-8")
 
 
-def plain(value: Any) -> Any:
-    """The value in the types that JSON has."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {plain(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def check_suffix(path: Path | str, *suffixes: str) -> str:
+    """The suffix of an output, in lower case, if it is one of these."""
+    if (suffix := Path(path).suffix.lower()) not in suffixes:
+        raise InputError(f"{path} must end in {' or '.join(suffixes)}.")
+    return suffix
 
 
 def _arrow(frame: pd.DataFrame) -> pa.Table:

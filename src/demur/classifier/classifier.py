@@ -1,33 +1,38 @@
 """The one object that users hold."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from tqdm import tqdm
 
 from demur.abstention import joint
-from demur.abstention.policy import Decisions, Policy
-from demur.abstention.search import MARGIN, TuningResult
+from demur.abstention.certificate import Certificate
+from demur.abstention.decisions import Decisions
+from demur.abstention.held_out import HeldOut
+from demur.abstention.policy import Policy
+from demur.abstention.search import TuningResult
+from demur.abstention.settings import PROMISE, TuningSettings
 from demur.abstention.structure import find_dependencies
-from demur.abstention.summary import ScoreSummary, Truth
-from demur.abstention.tuning import PROMISE, promises_for, tune
+from demur.abstention.summary import ScoreSummary
+from demur.abstention.tuning import tune
 from demur.base.errors import InputError
-from demur.base.settings import by_task, check_share
-from demur.base.writing import plain
+from demur.base.progress import with_progress
 from demur.classifier.explanations import Explanations
-from demur.classifier.fitting import Fitting
+from demur.classifier.fingerprints import Fingerprints
+from demur.classifier.fitting import Fitting, joint_targets
 from demur.classifier.inference import Inference
-from demur.classifier.model import Fingerprints, Model
+from demur.classifier.model import Model
 from demur.classifier.remedy import Remedy
+from demur.classifier.settings import TrainingSettings
+from demur.classifier.storage import content_checksum, load_model, save_model
 from demur.classifier.training_set import Labels, TrainingSet, as_reports, in_batches
-from demur.corpus.reader import ColumnNames
-from demur.models.mtcnn.settings import TrainingSettings
-from demur.oncology.codes import unify
+from demur.corpus.column_names import ColumnNames
+from demur.corpus.labels import unify
+from demur.models.mtcnn.settings import AUTO_DEVICE
 from demur.text.tokeniser import as_texts
 
 Accuracy = float | Mapping[str, float]
@@ -36,25 +41,19 @@ Accuracy = float | Mapping[str, float]
 class Classifier:
     """Codes texts for several tasks at once, and abstains where it can't promise `accuracy`.
 
-    `accuracy` is one number or one for each task. The keywords are `TrainingSettings`.
+    `accuracy` is one number or one for each task. The other keywords are `TrainingSettings`.
     """
 
     def __init__(self, accuracy: Accuracy = PROMISE, **settings: Any) -> None:
-        accuracy, settings = plain(accuracy), plain(settings)
-        check_share("accuracy", accuracy, by_task=True)
-        names = [field.name for field in fields(TrainingSettings)]
-        if unknown := [name for name in settings if name not in names]:
-            raise InputError(f"There is no setting '{unknown[0]}'; there are {', '.join(names)}.")
-        self.accuracy, self.recipe = accuracy, TrainingSettings(**settings)
-        self.held_out: tuple[ScoreSummary, Truth] | None = None  # what tuning works from
+        self.accuracy: Accuracy = _tuning(accuracy).accuracy
+        self.settings = TrainingSettings.of(settings)
+        self.held_out: HeldOut | None = None  # what tuning works from
         self._model: Model | None = None
 
     @classmethod
-    def holding(cls, model: Model) -> "Classifier":
-        promises = {
-            name: each.promise for name, each in (model.outcomes or {}).items() if name != "auto"
-        }
-        classifier = cls(promises or PROMISE, **vars(model.recipe))
+    def from_model(cls, model: Model) -> "Classifier":
+        accuracy = model.certificate.promises if model.certificate else PROMISE
+        classifier = cls(accuracy, **vars(model.settings))
         classifier._model = model
         return classifier
 
@@ -71,7 +70,7 @@ class Classifier:
     @property
     def outcomes(self) -> dict[str, TuningResult]:
         """How tuning ended for each task, and under "auto" for the whole report."""
-        return self.model.outcomes or {}
+        return self.model.certificate.results if self.model.certificate else {}
 
     def fit(
         self, texts: Iterable[str], labels: Labels, groups: Sequence | None = None
@@ -87,63 +86,62 @@ class Classifier:
         *,
         remedy: Remedy | None = None,
         resume: Path | None = None,
-        layout: ColumnNames = ColumnNames(),
+        columns: ColumnNames = ColumnNames(),
     ) -> "Classifier":
         """The first half of `fit`, from a stream of frames such as a `Reader` gives.
 
         Each epoch is saved in the folder `resume`, from which an interrupted run goes on. The
-        model remembers which columns the `layout` names.
+        model remembers the `columns` that are named.
         """
-        targets = self.joint_targets(tasks)
-        training_set = TrainingSet.gather(batches, tasks, self.recipe.max_tokens)
-        fitting = Fitting(training_set, self.recipe, targets, remedy, resume)
+        targets = joint_targets(self.settings, _tuning(self.accuracy).promises(tasks))
+        data = TrainingSet.read(batches, tasks, self.settings.max_tokens)
+        fitting = Fitting(data, self.settings, targets, remedy, resume)
         predictor, self.held_out = fitting.run()
+        described = data.classes, predictor.network.vocabulary.words, self.settings.max_tokens
         self._model = Model(
-            training_set.classes,
-            fitting.recipe,
+            content_checksum(described, predictor.tensors()),
+            data.classes,
+            fitting.settings,
             predictor,
-            find_dependencies(training_set.labels, training_set.sizes),
-            Fingerprints.of(training_set.digests[training_set.rows]),
-            training_set.synthetic,
-            layout.named(),
-            {name: progress.epochs for name, progress in fitting.curves.items()},
+            find_dependencies(data.labels, data.class_counts),
+            Fingerprints.of(data.corpus.digests[data.rows]),
+            data.synthetic,
+            columns.named(),
+            fitting.curves,
         )
         return self
 
     def tune(self, accuracy: Accuracy | None = None) -> "Classifier":
         """Choose and certify each task's alpha. It takes seconds, and can be redone after `fit`."""
-        accuracy = self.accuracy if accuracy is None else plain(accuracy)
-        check_share("accuracy", accuracy, by_task=True)
-        model, promises = self.model, promises_for(accuracy, self.tasks)
-        policy, outcomes = Policy(), []
-        if model.recipe.mode == "joint":
-            last, targets = model.curves["final"][-1], self.joint_targets(self.tasks)
-            for task, target, promise in zip(self.tasks, targets, promises, strict=True):
-                outcomes.append(joint.outcome(target, promise, last, task))
-        elif model.recipe.mode == "held_out":
+        tuning = _tuning(self.accuracy if accuracy is None else accuracy)
+        model, promises = self.model, tuning.promises(self.tasks)
+        policy, results = Policy(), []
+        if model.settings.mode == "joint":
+            last, targets = model.curves["final"][-1], joint_targets(model.settings, promises)
+            for (task, promise), target in zip(promises.items(), targets, strict=True):
+                results.append(joint.result(target, promise, last, task))
+        elif model.settings.mode == "held_out":
             if self.held_out is None:
                 raise InputError(
                     "A saved model keeps no held-out predictions to tune on: fit it again."
                 )
-            sizes = model.predictor.classes
-            policy, outcomes = tune(
-                *self.held_out, sizes, promises, model.dependencies, model.recipe.seed
+            shares, seed = list(promises.values()), model.settings.seed
+            policy, results = tune(
+                self.held_out, model.class_counts, shares, model.dependencies, seed
             )
-        self.accuracy = accuracy
-        by_name = dict(zip([*self.tasks, "auto"], outcomes, strict=False))
-        self._model = replace(model, policy=policy, outcomes=by_name)
+        named = dict(zip([*self.tasks, "auto"], results, strict=False))
+        certificate = Certificate.issue(model.weights_id, promises, named, policy, self.held_out)
+        self.accuracy, self._model = tuning.accuracy, replace(model, certificate=certificate)
         return self
 
     def predict(self, texts: Iterable[str], ids: Iterable | None = None) -> pd.DataFrame:
         """A row a text, in order, with a Series' index. Without `ids`, they are numbered from 1."""
         array = as_texts(texts)
-        numbers = np.arange(1, len(array) + 1) if ids is None else _as_ids(ids)
-        if len(numbers) != len(array):
-            raise InputError(f"There are {len(array):,} texts, but {len(numbers):,} ids.")
-        parts = [(reading.evidence, reading.decisions) for reading in self.read(array)]
-        evidence, decisions = zip(*parts, strict=True)
-        joined = ScoreSummary.join(evidence), Decisions.join(decisions)
-        codes = self.model.columns.table(numbers, *joined, self.model.id)
+        names = as_ids(ids, len(array))
+        inferences = (Inference.of(self.model, batch) for batch in self.batches(array))
+        summaries, decisions = zip(*((x.summary, x.decisions) for x in inferences), strict=True)
+        joined = ScoreSummary.join(summaries), Decisions.join(decisions)
+        codes = self.model.formatter.table(names, *joined, self.model.id)
         return codes.set_axis(texts.index) if isinstance(texts, pd.Series) else codes
 
     def explain(
@@ -153,39 +151,41 @@ class Classifier:
         target: str | Sequence[str] | None = None,
     ) -> Explanations:
         """GradInp for the guess or, given a `target` for all texts or for each, for that class."""
+        joined = Explanations.join(self.explain_in_batches(texts, task, target))
+        return replace(joined, index=texts.index) if isinstance(texts, pd.Series) else joined
+
+    def explain_in_batches(
+        self,
+        texts: Iterable[str],
+        task: str | None = None,
+        target: str | Sequence[str] | None = None,
+    ) -> Iterator[Explanations]:
+        """Each batch keeps its inference, so its phrases and predictions need no second pass."""
         task, array = self.model.task_named(task), as_texts(texts)
         wanted = None if target is None else self._class_numbers(task, target, len(array))
-        parts, start = [], 0
-        for reading in self.read(array, explaining=True):
-            stop = start + len(reading.texts)
-            parts.append(reading.explain(task, None if wanted is None else wanted[start:stop]))
-            start = stop
-        index = texts.index if isinstance(texts, pd.Series) else None
-        return replace(Explanations.join(parts), index=index)
+        start = 0
+        for batch in self.batches(array, explaining=True):
+            own = None if wanted is None else wanted[start : start + len(batch)]
+            yield Explanations.of(Inference.of(self.model, batch, True), batch, task, own)
+            start += len(batch)
 
     def probabilities(self, texts: Iterable[str], task: str) -> np.ndarray:
         """(texts, classes), in the order of `model.classes[task]`."""
-        return np.concatenate([each.probabilities(task) for each in self.read(as_texts(texts))])
+        index, batches = self.model.task_index(task), self.batches(as_texts(texts))
+        return np.concatenate(
+            [Inference.of(self.model, batch).scores.probabilities(index) for batch in batches]
+        )
 
     def save(self, path: Path | str) -> None:
-        self.model.save(path)
+        save_model(self.model, path)
 
-    def read(self, texts: pa.LargeStringArray, explaining: bool = False) -> Iterator[Inference]:
+    def batches(
+        self, texts: pa.LargeStringArray, explaining: bool = False
+    ) -> Iterable[pa.LargeStringArray]:
+        """The texts in pieces of the size that the network takes at once."""
         size = self.model.predictor.network.batch_size(explaining)
-        starts: Iterable[int] = range(0, max(len(texts), 1), size)
-        if len(texts) > 10 * size:
-            starts = tqdm(starts, unit=" reports", unit_scale=size, leave=False, disable=None)
-        return (Inference(self.model, texts[start : start + size], explaining) for start in starts)
-
-    def joint_targets(self, tasks: Sequence[str]) -> list[joint.Target]:
-        promises = promises_for(self.accuracy, tasks)
-        accuracies = by_task("joint_accuracy", self.recipe.joint_accuracy, tasks)
-        abstentions = by_task("joint_abstention", self.recipe.joint_abstention, tasks)
-        return [
-            joint.Target(accuracy or (None if abstention else promise + MARGIN), abstention)
-            for promise, accuracy, abstention in zip(promises, accuracies, abstentions, strict=True)
-            if self.recipe.mode == "joint"
-        ]
+        pieces = [texts[start : start + size] for start in range(0, max(len(texts), 1), size)]
+        return with_progress(pieces, total=len(texts)) if len(pieces) > 10 else pieces
 
     def _class_numbers(self, task: str, target: Any, count: int) -> np.ndarray:
         classes = self.model.classes[task]
@@ -196,10 +196,19 @@ class Classifier:
         return numbers
 
 
-def _as_ids(ids: Iterable) -> pa.Array:
+def load(path: Path | str, device: str = AUTO_DEVICE) -> Classifier:
+    return Classifier.from_model(load_model(path, device))
+
+
+def as_ids(ids: Iterable | None, count: int) -> pa.Array:
+    """The given ids, or else the numbers from 1."""
+    if ids is None:
+        return pa.array(np.arange(1, count + 1))
     values = ids if isinstance(ids, pd.Series) else pd.Series(list(ids))
+    if len(values) != count:
+        raise InputError(f"There are {count:,} texts, but {len(values):,} ids.")
     return pa.array(values.astype("string") if values.dtype == object else values)
 
 
-def load(path: Path | str, device: str = "auto") -> Classifier:
-    return Classifier.holding(Model.load(path, device))
+def _tuning(accuracy: Accuracy) -> TuningSettings:
+    return TuningSettings.of({"accuracy": accuracy})

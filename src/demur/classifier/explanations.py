@@ -1,23 +1,23 @@
 """GradInp scores, read as words, phrases and places in the text."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import torch
 
+from demur.base.settings import Count, checked
+from demur.classifier.inference import Inference
+from demur.classifier.model import Model
+from demur.classifier.settings import ExplanationSettings
 from demur.models.mtcnn.gradinp import window_scores
-from demur.models.mtcnn.network import Ensemble
 from demur.text.alphabet import spell
-from demur.text.bags import Bags, largest, sum_by_word
-from demur.text.tokeniser import TokenisedTexts, as_texts, tokenise
+from demur.text.bags import largest, sum_by_word
+from demur.text.tokeniser import TokenisedTexts, as_texts
 from demur.text.tokens import Tokens
-
-TOP_WORDS = 20
 
 
 class Span(NamedTuple):
@@ -27,12 +27,20 @@ class Span(NamedTuple):
     score: float  # positive for the class, negative against it
 
 
+class _Source(NamedTuple):
+    """Where in a batch's inference one explanation comes from."""
+
+    inference: Inference
+    report: int
+    task: int
+    target: int
+
+
 @dataclass(frozen=True, eq=False)
 class Explanation:
     """Why one report scores as it does for one class."""
 
-    network: Ensemble = field(repr=False)
-    output: int = field(repr=False)  # the target's place among the network's outputs
+    _source: _Source = field(repr=False)
     scores: np.ndarray = field(repr=False)  # (tokens,)
     text: str
     code: str | None
@@ -44,16 +52,15 @@ class Explanation:
 
     @cached_property
     def tokens(self) -> list[Span]:
-        places = zip(self._found.spans.tolist(), self.scores.tolist(), strict=True)
+        places = zip(self._tokenised.spans.tolist(), self.scores.tolist(), strict=True)
         return [Span(self.text[start:end], start, end, score) for (start, end), score in places]
 
     @cached_property
     def phrases(self) -> list[Span]:
         """The filters' winning windows, strongest first, none overlapping."""
-        network, spans = self.network, self._found.spans
-        done = network.forward(network.vocabulary.encode(self._found), with_parts=True)
-        output = torch.tensor([self.output], device=network.device)
-        windows, scores = window_scores(network, done, output)
+        (inference, report, task, target), spans = self._source, self._tokenised.spans
+        network = inference.model.predictor.network
+        windows, scores = window_scores(network, inference.forward, task, target, report)
         free, phrases = [True] * len(spans), []
         for best in _strongest(scores):
             first, end = windows[best].tolist()
@@ -63,45 +70,70 @@ class Explanation:
                 phrases.append(Span(self.text[start:stop], start, stop, float(scores[best])))
         return phrases
 
-    def words(self, top: int = TOP_WORDS) -> list[tuple[str, float]]:
+    def words(self, top: int | None = ExplanationSettings.top) -> list[tuple[str, float]]:
         """The strongest words, each with the sum of its occurrences' scores."""
-        _, first, word = np.unique(self._found.keys, return_index=True, return_inverse=True)
-        totals, spans = np.bincount(word, self.scores), self._found.spans[first]
+        _, first, word = np.unique(self._tokenised.keys, return_index=True, return_inverse=True)
+        totals, spans = np.bincount(word, self.scores), self._tokenised.spans[first]
         return [
             (spell(self.text[slice(*spans[best])]), float(totals[best]))
             for best in _strongest(totals)[:top]
         ]
 
     def marks(self) -> list[tuple[int, int, float]]:
+        """The start, end and score of each token that has a score."""
         return [token[1:] for token in self.tokens if token.score]
 
     @cached_property
-    def _found(self) -> TokenisedTexts:
-        return tokenise(as_texts([self.text]), last=len(self.scores), with_spans=True)
+    def _tokenised(self) -> TokenisedTexts:
+        return self._source.inference.tokenised.take(np.array([self._source.report]))
 
 
 @dataclass(frozen=True)
 class Explanations:
     """A sequence of `Explanation`, held as arrays until one is asked for."""
 
-    network: Ensemble
+    model: Model
+    task: int
     texts: pa.LargeStringArray | pa.ChunkedArray
     tokens: Tokens
     scores: np.ndarray  # (tokens,)
-    outputs: np.ndarray  # (reports,) the network's output that is explained
+    targets: np.ndarray  # (reports,) the class number that is explained
     answers: pa.Table  # the task's columns of the predictions, and the class explained
+    inference: Inference | None = None  # kept for a single batch only: it takes 30 KB a report
     index: pd.Index | None = None  # of the table
 
     @classmethod
-    def join(cls, parts: Sequence["Explanations"]) -> "Explanations":
-        if len(parts) == 1:
-            return parts[0]
+    def of(
+        cls,
+        inference: Inference,
+        texts: pa.LargeStringArray,
+        task: str,
+        targets: np.ndarray | None = None,
+    ) -> "Explanations":
+        """For a class number of each text, by default its guess."""
+        model, index = inference.model, inference.model.task_index(task)
+        targets = inference.summary.guesses[:, index] if targets is None else targets
+        answers = model.formatter.of_task(task, inference.summary, inference.decisions)
+        answers["explained_class"] = model.formatter.names[task].take(targets)
+        scores = inference.gradinp(index, targets)
         return cls(
-            parts[0].network,
+            model, index, texts, inference.tokens, scores, targets, pa.table(answers), inference
+        )
+
+    @classmethod
+    def join(cls, batches: Iterable["Explanations"]) -> "Explanations":
+        parts = []
+        for last in batches:
+            parts.append(replace(last, inference=None))
+        if len(parts) == 1:
+            return last
+        return cls(
+            last.model,
+            last.task,
             pa.chunked_array([part.texts for part in parts]),
             Tokens.join([part.tokens for part in parts]),
             np.concatenate([part.scores for part in parts]),
-            np.concatenate([part.outputs for part in parts]),
+            np.concatenate([part.targets for part in parts]),
             pa.concat_tables(part.answers for part in parts),
         )
 
@@ -110,20 +142,21 @@ class Explanations:
 
     def __getitem__(self, index: int) -> Explanation:
         index = range(len(self))[index]
+        text, *answers = (column[index].as_py() for column in (self.texts, *self.answers.columns))
+        inference, report = self.inference, index
+        if inference is None:
+            inference, report = Inference.of(self.model, as_texts([text]), explaining=True), 0
+        source = _Source(inference, report, self.task, int(self.targets[index]))
         scores = self.scores[slice(*self.tokens.offsets[index : index + 2])]
-        row = (column[index].as_py() for column in (self.texts, *self.answers.columns))
-        return Explanation(self.network, int(self.outputs[index]), scores, *row)
+        return Explanation(source, scores, text, *answers)
 
-    @cached_property
-    def by_word(self) -> Bags:
-        """Each report's scores summed by word of the vocabulary."""
-        return sum_by_word(self.tokens, self.scores, len(self.network.vocabulary))
-
-    def table(self, top: int = TOP_WORDS) -> pd.DataFrame:
+    def table(self, top: int = ExplanationSettings.top) -> pd.DataFrame:
         """A row a report: the prediction, and lists of its strongest known `words` and `scores`."""
-        scores, ids, offsets = largest(self.by_word, top)
-        table, words = self.answers, self.network.vocabulary.spelled.take(ids)
-        for name, flat in (("words", words), ("scores", scores)):
+        vocabulary = self.model.predictor.network.vocabulary
+        by_word = sum_by_word(self.tokens, self.scores, len(vocabulary))
+        scores, ids, offsets = largest(by_word, checked("top", top, Count))
+        table = self.answers
+        for name, flat in (("words", vocabulary.spelled.take(ids)), ("scores", scores)):
             table = table.append_column(name, pa.LargeListArray.from_arrays(offsets, flat))
         frame = table.to_pandas(use_threads=False)
         return frame if self.index is None else frame.set_axis(self.index)

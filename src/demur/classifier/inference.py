@@ -2,73 +2,63 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import torch
 
-from demur.abstention.policy import Decisions
+from demur.abstention.decisions import Decisions
 from demur.abstention.summary import ScoreSummary
-from demur.base.errors import InputError
-from demur.classifier.explanations import Explanations
+from demur.base.scores import Scores
 from demur.classifier.model import Model
+from demur.models.mtcnn.ensemble import ForwardPass
 from demur.models.mtcnn.gradinp import gradinp
-from demur.models.mtcnn.network import ForwardPass
 from demur.text.tokeniser import TokenisedTexts, tokenise
 from demur.text.tokens import Tokens
 
 
 @dataclass(frozen=True)
 class Inference:
-    """Each step is taken once, when it is first needed."""
+    """Each step runs once, when it is first needed."""
 
     model: Model
-    texts: pa.LargeStringArray
-    explaining: bool = False  # the pass then keeps what GradInp needs
+    tokenised: TokenisedTexts
+    explaining: bool = False  # the tokens then have spans, and the pass keeps what GradInp needs
 
-    @cached_property
-    def found(self) -> TokenisedTexts:
-        return tokenise(self.texts, self.model.recipe.max_tokens)
+    @classmethod
+    def of(cls, model: Model, texts: pa.LargeStringArray, explaining: bool = False) -> "Inference":
+        return cls(model, tokenise(texts, model.settings.max_tokens, explaining), explaining)
 
-    @cached_property
-    def digests(self) -> np.ndarray:
-        return self.found.digests()
+    def __len__(self) -> int:
+        return len(self.tokenised)
 
     @cached_property
     def tokens(self) -> Tokens:
-        return self.model.predictor.network.vocabulary.encode(self.found)
+        return self.model.predictor.network.vocabulary.encode(self.tokenised)
 
     @cached_property
-    def done(self) -> ForwardPass:
+    def forward(self) -> ForwardPass:
         return self.model.predictor.network.forward(self.tokens, self.explaining)
 
+    @property
+    def scores(self) -> Scores:
+        return self.forward.scores
+
     @cached_property
-    def evidence(self) -> ScoreSummary:
-        return self.model.predictor.weigh(self.tokens, self.done)
+    def summary(self) -> ScoreSummary:
+        return self.model.predictor.summarise(self.tokens, self.scores)
 
     @cached_property
     def decisions(self) -> Decisions:
-        if self.model.policy is None:
-            raise InputError("This model is trained but not tuned: call tune first.")
-        return self.model.policy.decide(self.evidence)
+        return self.model.require_certificate().policy.decide(self.summary)
 
-    def probabilities(self, task: str) -> np.ndarray:
-        """(texts, classes)."""
-        return self.done.logits[:, self.model.outputs(task)].softmax(1).cpu().numpy()
+    def predictions(self, ids: Any) -> pd.DataFrame:
+        return self.model.formatter.table(ids, self.summary, self.decisions, self.model.id)
 
-    def explain(self, task: str, classes: np.ndarray | None = None) -> Explanations:
-        """GradInp for a class number of each text, by default its guess."""
-        network, columns = self.model.predictor.network, self.model.columns
-        if classes is None:
-            classes = self.evidence.guesses[:, self.model.task_index(task)]
-        outputs = self.model.outputs(task).start + classes
-        scores = gradinp(network, self.done, torch.from_numpy(outputs).to(network.device))
-        answers = columns.of_task(task, self.evidence, self.decisions)
-        return Explanations(
-            network,
-            self.texts,
-            self.tokens,
-            scores.cpu().numpy(),
-            outputs,
-            pa.table(answers | {"explained_class": columns.names[task].take(classes)}),
-        )
+    def gradinp(self, task: int, classes: np.ndarray) -> np.ndarray:
+        """(tokens,) scores, for a class number of each text."""
+        network = self.model.predictor.network
+        wanted = torch.tensor(classes, dtype=torch.int64, device=network.device)
+        return gradinp(network, self.forward, task, wanted).cpu().numpy()

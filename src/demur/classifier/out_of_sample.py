@@ -1,85 +1,88 @@
-"""Pair each report with a classifier that did not train on it.
+"""Score labelled reports with networks that did not train on them.
 
-A network has learnt its training reports by heart, wrong labels included, so what it says of them
-means nothing. They get cross-fitted networks instead, under the model's own policy.
+A network has memorised its training reports, wrong labels included, so its scores for them mean
+nothing. They are scored by cross-fitted networks instead, under the model's own certificate.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from demur.base.errors import InputError
-from demur.classifier.classifier import Classifier
-from demur.classifier.fitting import Fitting
+from demur.classifier.fitting import Fitting, joint_targets
 from demur.classifier.inference import Inference
 from demur.classifier.model import Model
 from demur.classifier.training_set import TrainingSet
-from demur.text.tokeniser import as_texts
+from demur.text.corpus import CorpusBuilder, TokenisedCorpus
+from demur.text.tokeniser import TokenisedTexts, as_texts, ragged_positions, tokenise
 
 
 class ScoredBatch(NamedTuple):
-    reports: pd.DataFrame
-    reading: Inference
-    cross_fitted: bool
+    reports: pd.DataFrame  # a cross-fitted batch no longer has its `text`
+    inference: Inference
+    in_sample: bool = False  # the model trained on these reports, and it scores them
+    cross_fitted: bool = (
+        False  # the model trained on these reports, and another network scores them
+    )
 
 
-@dataclass
-class Unseen:
-    """Iterates over `ScoredBatch`s. `batches` is read again if it holds training reports."""
+def out_of_sample(
+    model: Model, frames: Iterable[pd.DataFrame], explaining: bool = False
+) -> Iterator[ScoredBatch]:
+    return (batch for batch in scored_batches(model, frames, explaining) if not batch.in_sample)
 
-    classifier: Classifier
-    batches: Iterable[pd.DataFrame]
-    explaining: bool = False
-    left_out: int = 0  # training reports that could not be cross-fitted
 
-    def __iter__(self) -> Iterator[ScoredBatch]:
-        model, masks, given, recognised = self.classifier.model, [], 0, set()
-        for batch in self.batches:
-            batch = self._sitting(model, batch)
-            masks.append(seen := model.trained_on.match(batch.reading.digests))
-            recognised.update(batch.reading.digests[seen].tolist())
-            lacking = [task for task in model.classes if task not in batch]
-            if not seen.all():
-                given += int((~seen).sum())
-                yield self._sitting(model, batch[~seen]) if seen.any() else batch
-        self.left_out = sum(int(mask.sum()) for mask in masks)
-        # Networks trained on a small part of the corpus would be no stand-ins for the model.
-        if len(recognised) >= len(model.trained_on.hashes) / 2:
-            if lacking:
-                raise InputError(
-                    f"These are training reports, and cross-fitting them needs '{lacking[0]}' too."
-                )
-            yield from self._cross_fitted(masks)
-        elif not given:
-            raise InputError(
-                "The model trained on all these reports, so it can't be judged on them: give new "
-                "reports, or the whole training file with all its labels, to be cross-fitted."
-            )
+def scored_batches(
+    model: Model, frames: Iterable[pd.DataFrame], explaining: bool = False
+) -> Iterator[ScoredBatch]:
+    """Every report with the model's own inference, and then the training reports cross-fitted.
 
-    def _cross_fitted(self, masks: list[np.ndarray]) -> Iterator[ScoredBatch]:
-        classifier, model = self.classifier, self.classifier.model
-
-        def seen() -> Iterator[pd.DataFrame]:
-            return (batch[mask] for batch, mask in zip(self.batches, masks, strict=True))
-
-        training_set = TrainingSet.gather(
-            seen(), classifier.tasks, model.recipe.max_tokens, model.classes
+    The frames are read and tokenised once. An inference costs nothing until it is used.
+    """
+    builder, tables, spans, any_new = CorpusBuilder(), [], [], False
+    for frame in frames:
+        texts = as_texts(frame["text"])
+        tokenised = tokenise(texts, model.settings.max_tokens, with_spans=True)
+        seen = model.trained_on.match(tokenised.digests)
+        if not seen.all():
+            any_new, new = True, tokenised.take(np.flatnonzero(~seen)) if seen.any() else tokenised
+            yield ScoredBatch(frame[~seen], Inference(model, new, explaining))
+        if seen.any():
+            known = tokenised.take(np.flatnonzero(seen))
+            yield ScoredBatch(frame[seen], Inference(model, known, explaining), in_sample=True)
+            builder.add(texts.filter(seen), known)
+            tables.append(frame[seen].drop(columns="text"))
+            spans.append(known.spans if explaining else np.zeros((0, 2), np.int32))
+    corpus = builder.build()
+    # Networks trained on a small part of the corpus would be much weaker than the model.
+    if len(np.unique(corpus.digests)) >= len(model.trained_on.hashes) / 2:
+        yield from _cross_fitted(
+            model, pd.concat(tables), corpus, np.concatenate(spans), explaining
         )
-        fitting = Fitting(training_set, model.recipe, classifier.joint_targets(classifier.tasks))
-        starts = np.cumsum([0, *(mask.sum() for mask in masks)])
-        for predictor, rows in fitting.cross_fit():
-            stand_in = replace(model, predictor=predictor)
-            self.left_out -= len(rows)
-            for batch, start in zip(seen(), starts, strict=False):
-                these = rows[(rows >= start) & (rows < start + len(batch))]
-                if len(these):
-                    yield self._sitting(stand_in, batch.iloc[these - start], cross_fitted=True)
+    elif not any_new:
+        raise InputError(
+            "The model trained on all these reports, so they can't test it. Give new reports, or "
+            "the whole training file with all its labels, which is then cross-fitted."
+        )
 
-    def _sitting(
-        self, model: Model, reports: pd.DataFrame, cross_fitted: bool = False
-    ) -> ScoredBatch:
-        reading = Inference(model, as_texts(reports["text"]), self.explaining)
-        return ScoredBatch(reports, reading, cross_fitted)
+
+def _cross_fitted(
+    model: Model, table: pd.DataFrame, corpus: TokenisedCorpus, spans: np.ndarray, explaining: bool
+) -> Iterator[ScoredBatch]:
+    if lacking := [task for task in model.classes if task not in table]:
+        raise InputError(
+            f"These are training reports, and cross-fitting them needs the column '{lacking[0]}'."
+        )
+    targets = joint_targets(model.settings, model.require_certificate().promises)
+    fitting = Fitting(TrainingSet.of(corpus, table, model.classes), model.settings, targets)
+    for predictor, fold in fitting.cross_fit():
+        refitted, size = replace(model, predictor=predictor), predictor.network.batch_size(True)
+        for rows in np.split(fold, range(size, len(fold), size)):
+            positions, offsets = ragged_positions(corpus.tokens.offsets, rows)
+            keys = corpus.words.keys[corpus.tokens.ids[positions]]
+            tokenised = TokenisedTexts(keys, spans[positions] if explaining else spans, offsets)
+            inference = Inference(refitted, tokenised, explaining)
+            yield ScoredBatch(table.iloc[rows], inference, cross_fitted=True)

@@ -1,4 +1,4 @@
-"""A change to what one task is taught. Tuning still sees every report, as it is labelled."""
+"""A change to the labels that one task is trained on. Tuning still sees every label as it is."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,28 +14,32 @@ from demur.models.mtcnn.training import Targets
 class Remedy:
     task: str
     ignore: np.ndarray | None = None  # the rows, or a mask, of labels that are not to be learnt
-    # Whether a label and a class are related, at the site that the task `site` gives.
+    # Whether a label and a class are related, given the report's class in the task `context`.
     related: Callable[[str, str, str | None], object] | None = None
-    credit: float = 0.3  # what answering a related class earns, where the label earns 1
+    credit: float = 0.0  # what answering a related class earns, where the label earns 1
+    context: str | None = None
 
     def targets(self, training_set: TrainingSet) -> Targets:
-        tasks, labels, credit = list(training_set.classes), training_set.labels.copy(), {}
+        tasks, labels = list(training_set.classes), training_set.labels.copy()
         if self.task not in tasks:
             raise InputError(
                 f"The remedy names '{self.task}', but the tasks are {', '.join(tasks)}."
             )
-        task, classes = tasks.index(self.task), training_set.classes[self.task]
+        task, credit = tasks.index(self.task), {}
         if related := self.related:
-            sites = labels[:, tasks.index("site")] if "site" in tasks else np.full(len(labels), -1)
-            names = [*training_set.classes.get("site", []), None]
-            cases = np.stack([labels[:, task], sites], 1)
+            classes, contexts, names = training_set.classes[self.task], np.full(len(labels), -1), []
+            if self.context in tasks:
+                contexts = labels[:, tasks.index(self.context)]
+                names = training_set.classes[self.context]
+            cases = np.stack([labels[:, task], contexts], 1)
             pairs, row_of = np.unique(cases, axis=0, return_inverse=True)
-            hierarchy = [
-                [bool(related(classes[a], b, names[site])) for b in classes] for a, site in pairs
+            relatives = [
+                [bool(related(classes[label], other, [*names, None][context])) for other in classes]
+                for label, context in pairs
             ]
-            table = np.array(hierarchy, np.float32) * self.credit
+            table = np.array(relatives, np.float32) * self.credit
             table[np.arange(len(pairs)), pairs[:, 0]] = 1
             credit[task] = row_of, table
         if self.ignore is not None:
             labels[self.ignore, task] = -1
-        return Targets(labels, training_set.sizes, credit)
+        return Targets(labels, training_set.class_counts, credit)

@@ -1,19 +1,18 @@
 """Labelled reports in the form that training reads: ragged tokens and class numbers."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from demur.base.errors import InputError
+from demur.corpus.labels import unify
 from demur.corpus.splits import patients_of
 from demur.corpus.synthetic import is_synthetic
-from demur.oncology.codes import unify
-from demur.text.tokeniser import as_texts
-from demur.text.tokens import Tokens, Vocabulary, read_corpus
+from demur.text.corpus import CorpusBuilder, TokenisedCorpus
+from demur.text.tokeniser import as_texts, tokenise
 
 Classes = dict[str, list[str]]  # each task's classes, in the training data's spelling
 Labels: TypeAlias = pd.DataFrame | Mapping[str, Sequence] | Sequence
@@ -35,54 +34,50 @@ _SUFFIXES = ("_guess", "_confidence", "_alternatives", "_reason")
 
 @dataclass(frozen=True)
 class TrainingSet:
-    tokens: Tokens
-    words: Vocabulary  # every word seen
-    digests: np.ndarray
+    corpus: TokenisedCorpus
     classes: Classes
     labels: np.ndarray  # (reports, tasks); -1 is missing
-    patients: np.ndarray  # -1 for a report that teaches nothing: no words, or no label
-    synthetic: bool
+    patients: np.ndarray  # -1 for a report that is not used: it has no words, or no label
+    synthetic: bool = False
 
     @property
     def rows(self) -> np.ndarray:
         return np.flatnonzero(self.patients >= 0)
 
     @property
-    def sizes(self) -> list[int]:
+    def class_counts(self) -> list[int]:
         return [len(classes) for classes in self.classes.values()]
 
     @classmethod
-    def gather(
-        cls,
-        batches: Iterable[pd.DataFrame],
-        tasks: Sequence[str],
-        max_tokens: int | None,
-        classes: Classes | None = None,
+    def read(
+        cls, batches: Iterable[pd.DataFrame], tasks: Sequence[str], max_tokens: int | None
     ) -> "TrainingSet":
-        """Read frames of `text`, `group` and the tasks, keeping no text."""
+        """From frames of `text`, `group` and the tasks. It keeps no text."""
         _check_names(tasks)
-        kept, synthetic = [], []
-
-        def texts() -> Iterator[pa.LargeStringArray]:
-            for batch in batches:
-                labels = batch.reindex(columns=["group", *tasks])
-                for task in tasks:  # refuse a column of free text now, not after reading it all
-                    unify(labels[task], task)
-                kept.append(labels)
-                synthetic.append(is_synthetic(batch))
-                yield as_texts(batch["text"])
-
-        tokens, words, digests = read_corpus(texts(), max_tokens)
-        if not len(tokens):
+        builder, tables, synthetic = CorpusBuilder(), [], False
+        for batch in batches:
+            tables.append(batch.reindex(columns=["group", *tasks]))
+            for task in tasks:  # refuse a column of free text now, not after reading it all
+                unify(tables[-1][task], task)
+            synthetic |= is_synthetic(batch)
+            texts = as_texts(batch["text"])
+            builder.add(texts, tokenise(texts, max_tokens, with_spans=True))
+        if not sum(map(len, tables)):
             raise InputError("There are no reports to learn from.")
-        table = pd.concat(kept, ignore_index=True)
-        table.loc[tokens.lengths == 0, list(tasks)] = None
-        labels, found = number_labels(table, classes or {task: [] for task in tasks})
-        if classes:
-            labels[labels >= [len(known) for known in classes.values()]] = -1
-        useful, patients = (labels >= 0).any(1), np.full(len(labels), -1)
-        patients[useful] = patients_of(table["group"][useful], digests[useful])
-        return cls(tokens, words, digests, classes or found, labels, patients, any(synthetic))
+        made = cls.of(builder.build(), pd.concat(tables), {task: [] for task in tasks})
+        return replace(made, synthetic=synthetic)
+
+    @classmethod
+    def of(cls, corpus: TokenisedCorpus, table: pd.DataFrame, classes: Classes) -> "TrainingSet":
+        """A task whose `classes` are given keeps them, and any other label counts as missing."""
+        table = table.reindex(columns=["group", *classes]).reset_index(drop=True)
+        table.loc[corpus.tokens.lengths == 0, list(classes)] = None
+        labels, found = number_labels(table, classes)
+        classes = {task: known or found[task] for task, known in classes.items()}
+        labels[labels >= [len(known) for known in classes.values()]] = -1
+        used, patients = (labels >= 0).any(1), np.full(len(labels), -1)
+        patients[used] = patients_of(table["group"][used], corpus.digests[used])
+        return cls(corpus, classes, labels, patients)
 
 
 def number_labels(table: pd.DataFrame, classes: Classes) -> tuple[np.ndarray, Classes]:

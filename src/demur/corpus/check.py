@@ -10,9 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from demur.corpus.labels import spellings
 from demur.corpus.read_log import ReadLog
 from demur.corpus.reader import Reader
-from demur.oncology.codes import FIELDS, malformed, mention, spellings
+from demur.oncology.codes import malformed, mention
+from demur.oncology.fields import FIELDS
 
 _SHOWN = 10  # report numbers in a line
 _SHORTEST_MENTION = 3  # any text has a "2" in it
@@ -23,7 +25,7 @@ class TaskCheck:
     spellings: dict[str, str | None]  # each label as typed, and its class
     counts: dict[str, int]  # commonest first
     conflicting: np.ndarray  # numbers of the reports whose text also appears in another class
-    telling: np.ndarray  # numbers of the reports whose text contains their label
+    revealing: np.ndarray  # numbers of the reports whose text contains their label
     malformed: np.ndarray  # of those whose label is no code, where most labels are
 
 
@@ -44,7 +46,7 @@ class DataCheck:
         lines = [f"Reports read: {log.read:,}", f"Rows refused: {len(log.refused):,}"]
         lines += [f"  {place} {reason}" for place, reason in log.refused]
         lines += [f"Note: {count:,} {note}" for note, count in log.notes.items()]
-        if self.reader.layout.labels:
+        if self.reader.columns.labels:
             lines += [
                 f"Unmatched reports, with no row of labels: {log.unmatched_reports:,}",
                 f"Unmatched rows of labels, with no report: {log.unmatched_labels:,}",
@@ -65,10 +67,10 @@ class DataCheck:
                 f"{task}: {len(found.counts):,} classes, {labelled:,} labelled, "
                 f"{log.read - labelled:,} missing",
                 _tally("  Identical texts with different labels", found.conflicting),
-                _tally("  Texts that contain their own label", found.telling),
+                _tally("  Texts that contain their own label", found.revealing),
             ]
             if len(found.malformed):
-                lines.append(_tally("  Labels that are no code", found.malformed))
+                lines.append(_tally("  Labels that are not valid codes", found.malformed))
             lines += _class_lines(task, found.counts)
         return "\n".join(lines)
 
@@ -83,7 +85,7 @@ class DataCheck:
             yield pd.DataFrame(columns)
 
 
-def check(reader: Reader) -> DataCheck:
+def check_reports(reader: Reader) -> DataCheck:
     """One pass that keeps a few numbers for each report, and none of its text."""
     kept: dict[str, list[np.ndarray]] = defaultdict(lambda: [np.zeros(0, np.uint64)])
     tallies = {task: _Tally(task) for task in reader.tasks}
@@ -101,7 +103,7 @@ def check(reader: Reader) -> DataCheck:
         empty=_numbers(texts == 0),
         repeated_ids=_repeats(ids),
         repeated_texts=_repeats(texts),
-        tasks={task: tally.findings(texts) for task, tally in tallies.items()},
+        tasks={task: tally.result(texts) for task, tally in tallies.items()},
     )
 
 
@@ -112,7 +114,7 @@ class _Tally:
         self.task = task
         self.numbers: dict[str, int] = {}
         self.labels = [np.zeros(0, np.int32)]  # for each report, its label's number or -1
-        self.telling = [np.zeros(0, bool)]
+        self.revealing = [np.zeros(0, bool)]
 
     def add(self, labels: pd.Series, texts: pd.Series) -> None:
         positions, distinct = pd.factorize(labels)
@@ -122,17 +124,17 @@ class _Tally:
             spellings(dict.fromkeys(self.numbers, 1), self.task)  # refuses free text at once
         self.labels.append(np.array([*numbers, -1], np.int32)[positions])
         cells = pa.table({"text": texts})["text"].combine_chunks()
-        telling = np.zeros(len(labels), bool)
+        revealing = np.zeros(len(labels), bool)
         for position, label in enumerate(distinct):
             if len(label) >= _SHORTEST_MENTION:
                 rows = np.flatnonzero(positions == position)
                 pattern = mention(self.task, label)
-                telling[rows] = pc.match_substring_regex(
+                revealing[rows] = pc.match_substring_regex(
                     cells.take(rows), pattern, ignore_case=True
                 )
-        self.telling.append(telling)
+        self.revealing.append(revealing)
 
-    def findings(self, texts: np.ndarray) -> TaskCheck:
+    def result(self, texts: np.ndarray) -> TaskCheck:
         labels = np.concatenate(self.labels)
         typed = dict(zip(self.numbers, np.bincount(labels[labels >= 0]).tolist(), strict=True))
         chosen = spellings(typed, self.task)
@@ -143,11 +145,13 @@ class _Tally:
         classes = pd.factorize(np.array([*chosen.values(), None], object))[0][labels]
         rows = np.flatnonzero((classes >= 0) & (texts != 0))
         variety = pd.Series(classes[rows]).groupby(texts[rows]).transform("nunique").to_numpy()
-        telling = _numbers(np.concatenate(self.telling) & (classes >= 0))
-        strays = malformed(counts, self.task)
-        no_code = _numbers(np.array([*(name in strays for name in chosen.values()), False])[labels])
+        revealing = _numbers(np.concatenate(self.revealing) & (classes >= 0))
+        invalid = malformed(counts, self.task)
+        no_code = _numbers(
+            np.array([*(name in invalid for name in chosen.values()), False])[labels]
+        )
         conflicting = rows[variety > 1] + 1
-        return TaskCheck(chosen, dict(counts.most_common()), conflicting, telling, no_code)
+        return TaskCheck(chosen, dict(counts.most_common()), conflicting, revealing, no_code)
 
 
 def _fingerprints(values: Iterable[str]) -> np.ndarray:

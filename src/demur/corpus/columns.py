@@ -1,27 +1,16 @@
 """Where each column of the result comes from: a column of the file, or a part of its codes."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from demur.corpus.read_log import ReadLog
-from demur.corpus.table import Table
-from demur.oncology.codes import behavior_of, morphology, topography
-
-_SYNONYMS = {"behavior": ("behaviour", "behaviorCodeIcdO3")}
-_TOPOGRAPHIES = ("topography", "topography_code", "primarySite")
-_MORPHOLOGIES = ("morphology", "morphology_code", "histologicTypeIcdO3")
-_WHOLES = {
-    "site": (topography, _TOPOGRAPHIES),
-    "subsite": (topography, _TOPOGRAPHIES),
-    "histology": (morphology, _MORPHOLOGIES),
-    "behavior": (morphology, (*_MORPHOLOGIES, "histology")),
-}
+from demur.corpus.table import Table, name_key
+from demur.oncology.fields import FIELDS, SYNONYMS
+from demur.oncology.parts import PARTS, CodePart
 
 
 @dataclass(frozen=True)
@@ -36,56 +25,41 @@ class Column:
 
 
 @dataclass(frozen=True)
-class _Part(Column):
-    field: str
-    form: Callable[[str], re.Match[str] | None]
-    part: Callable[[re.Match[str]], str | None]
+class _PartColumn(Column):
+    part: CodePart
 
     def take(self, batch: pa.Table, log: ReadLog) -> pa.ChunkedArray:
         cells = super().take(batch, log)
         distinct = cells.drop_null().unique()
-        codes = [self.form(value) for value in distinct.to_pylist()]
+        codes = [self.part.parse(value) for value in distinct.to_pylist()]
         positions = pc.index_in(cells, distinct)
-        is_stray = pc.take(pa.array([not code for code in codes], pa.bool_()), positions)
-        if strays := pc.sum(is_stray).as_py():
-            log.notes[f"values of {self.source} that are no {self.field} code"] += strays
-        parts = [self.part(code) if code else None for code in codes]
+        is_invalid = pc.take(pa.array([not code for code in codes], pa.bool_()), positions)
+        if invalid := pc.sum(is_invalid).as_py():
+            log.notes[f"values of {self.source} that hold no {self.part.field} code"] += invalid
+        parts = [self.part.of(code) if code else None for code in codes]
         return pc.take(pa.array(parts, pa.large_string()), positions)
 
 
 def locate(table: Table, name: str, named: bool = False) -> Column | None:
-    """The column of this name, or the registry field as a part of topography or morphology.
+    """The column of this name, or else a column of longer codes of which this field is a part.
 
-    A histology column that always has one behavior yields it only if the user `named` that task.
+    Another field's column yields it only if the part varies, or if the user `named` the task.
     """
-    if source := table.first((name, *_SYNONYMS.get(name, ()))):
+    if source := table.first((name, *SYNONYMS.get(name, ()))):
         return Column(source)
-    if name not in _WHOLES:
-        return None
-    form, wholes = _WHOLES[name]
-    source = table.first(wholes)
-    if source is None:
+    if name not in PARTS or not (source := table.first(PARTS[name].columns)):
         return None
     batches = _values(table, source)
     values = next(batches, [])
-    codes = [code for code in map(form, values) if code]
-    dotted = form is morphology and any(c["mark"] == "." and behavior_of(c) for c in codes)
-    part = partial(_part, name, dotted)
-    if 2 * len(codes) < len(values) or (codes and not any(map(part, codes))):
+    codes = [code for code in map(PARTS[name].parse, values) if code]
+    part = PARTS[name].fitted_to(codes)
+    if 2 * len(codes) < len(values) or (codes and not any(map(part.of, codes))):
         return None
-    if source == table.find("histology") and not named:
-        every = filter(None, map(form, {*values, *chain.from_iterable(batches)}))
-        if len(set(map(part, every)) - {None}) < 2:
+    if name_key(source) in FIELDS and not named:
+        every = filter(None, map(part.parse, {*values, *chain.from_iterable(batches)}))
+        if len(set(map(part.of, every)) - {None}) < 2:
             return None
-    return _Part(source, name, form, part)
-
-
-def _part(field: str, dotted: bool, code: re.Match[str]) -> str | None:
-    if field == "site":
-        return f"C{code['site']}"
-    if field == "subsite":
-        return code["code"].upper() if code["part"] else None
-    return code["histology"] if field == "histology" else behavior_of(code, dotted)
+    return _PartColumn(source, part)
 
 
 def _values(table: Table, source: str) -> Iterator[list[str]]:

@@ -1,12 +1,13 @@
 """Small tables that go with the reports, in any format that reports come in."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from demur.corpus.formats.opening import open_table
 from demur.corpus.read_log import ReadLog
-from demur.oncology.codes import code_key, topography
+from demur.oncology.hierarchy import BUILT_IN, COLUMNS, OPTIONAL_COLUMNS, Hierarchy
+from demur.oncology.names import CodeNames
 
 
 def read_rows(
@@ -23,28 +24,17 @@ def read_rows(
     return [{name: _tidy(row[source]) for name, source in columns.items()} for row in rows]
 
 
-def read_names(paths: Iterable[Path]) -> Callable[[str, str], str | None]:
-    """The name of a task's class, from tables of `code`, `name` and perhaps `task`."""
-    rows = [row for path in paths for row in read_rows(path, ("code", "name"), ("task",))]
-    by_task: dict[str, dict[str, str]] = {}
+def read_names(paths: Iterable[Path]) -> CodeNames:
+    return CodeNames(row for path in paths for row in read_rows(path, ("code", "name"), ("task",)))
 
-    def name(task: str, label: str) -> str | None:
-        if task not in by_task:
-            own = [row for row in rows if _applies(row, task)]
-            own.sort(key=lambda row: row["code"].endswith("/3"))  # malignant last, so that it wins
-            by_task[task] = {code_key(task, row["code"]): row["name"] for row in own}
-        key, names = code_key(task, label), by_task[task]
-        # C34.9 names the site C34 or, where there is no such code, C22.0 names C22.
-        unspecified = names.get(f"{key}9", names.get(f"{key}0")) if topography(key) else None
-        return names.get(key) or (unspecified and unspecified.removesuffix(", NOS"))
 
-    return name
+def read_hierarchy(path: Path | str | None = None) -> Hierarchy:
+    """Without a path it is the built-in hierarchy, and "none" is an empty one."""
+    if str(path) == "none":
+        return Hierarchy()
+    path = Path(path or BUILT_IN)
+    return Hierarchy.parse(read_rows(path, COLUMNS, OPTIONAL_COLUMNS), path)
 
 
 def _tidy(cell: str | None) -> str:
     return unicodedata.normalize("NFKC", cell or "").strip()
-
-
-def _applies(row: dict[str, str], task: str) -> bool:
-    """A lone digit means one thing in laterality and another in grade, so it needs its task."""
-    return row["task"].casefold() == task.casefold() if row.get("task") else len(row["code"]) > 1

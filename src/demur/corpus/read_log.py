@@ -1,4 +1,4 @@
-"""The account of what became of every row of a file."""
+"""What became of every row of a file."""
 
 from collections import Counter
 from dataclasses import dataclass, field

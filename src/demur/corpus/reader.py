@@ -1,7 +1,6 @@
 """The one reader through which every command gets its reports."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,44 +10,19 @@ import pyarrow.compute as pc
 
 from demur.base.errors import InputError
 from demur.corpus import limits
+from demur.corpus.column_names import ROLES, ColumnNames
 from demur.corpus.columns import Column, locate
 from demur.corpus.formats.opening import open_table
 from demur.corpus.join import Join
 from demur.corpus.read_log import ReadLog
 from demur.corpus.table import Table
-from demur.oncology.codes import FIELDS
-
-_OWN = {"id": "id", "text": "text", "group": "patient_id"}  # and the column that each defaults to
-
-
-@dataclass(frozen=True)
-class ColumnNames:
-    """Which columns of a file hold what. Names match whatever their case and spacing."""
-
-    text: str | None = None  # None: `text`
-    id: str | None = None  # None: `id` if present, else the report's number from 1
-    group: str | None = None  # None: `patient_id` if present
-    tasks: tuple[str, ...] | None = None  # None: the registry fields present
-    keep: tuple[str, ...] = ()  # further columns, passed through
-    labels: Path | None = None  # a second file, whose labels come before those of the first
-    key: str | None = None  # the column that joins them, or `first=second`; None: the id column
-    usual: Mapping[str, str] = field(default_factory=dict)  # a text, id or group to try first
-
-    def named(self) -> dict[str, str]:
-        """Those of the text, id and group whose columns are named."""
-        return {role: name for role in _OWN if (name := getattr(self, role))}
-
-    def names_for(self, role: str) -> list[str]:
-        """The columns that may hold the `text`, `id` or `group`, best first."""
-        if named := getattr(self, role):
-            return [named]
-        return list(filter(None, [self.usual.get(role), _OWN[role]]))
+from demur.oncology.fields import FIELDS
 
 
 class Reader:
     """Streams a file as frames of strings: `id`, `text`, `group`, the tasks and the kept columns.
 
-    A row that can't be read raises InputError; if `lenient`, it goes into the log instead,
+    A row that can't be read raises InputError; if `lenient`, it is noted in the `log` instead,
     and a file need not have any registry field.
     With `optional_tasks`, tasks that the file lacks are left out, so long as one is present.
     `extra_tasks` are read if they are there.
@@ -57,40 +31,40 @@ class Reader:
     def __init__(
         self,
         path: Path | str,
-        layout: ColumnNames = ColumnNames(),
+        columns: ColumnNames = ColumnNames(),
         *,
         optional_tasks: bool = False,
         extra_tasks: tuple[str, ...] = (),
         lenient: bool = False,
     ) -> None:
-        self.path, self.layout = Path(path), layout
+        self.path, self.columns = Path(path), columns
         self.log = ReadLog(self.path, lenient)
-        asked = FIELDS if layout.tasks is None else tuple(dict.fromkeys(layout.tasks))
-        for name in (*asked, *layout.keep):
-            if name in _OWN or not name.strip():
+        asked = FIELDS if columns.tasks is None else tuple(dict.fromkeys(columns.tasks))
+        for name in (*asked, *columns.keep):
+            if name in ROLES or not name.strip():
                 raise InputError(f"A task or kept column can't be called '{name}': rename it.")
-        id_names, texts, groups = (layout.names_for(role) for role in _OWN)
-        expected = (*id_names, *groups, *asked, *layout.keep)
+        id_names, texts, groups = (columns.names_for(role) for role in ROLES)
+        expected = (*id_names, *groups, *asked, *columns.keep)
         self._table, self._text = _open_with(self.path, texts, expected)
-        ids = self._table.require(layout.id, "--id") if layout.id else self._table.first(id_names)
-        self._columns = {"id": Column(ids)} if ids else {}
+        ids = self._table.require(columns.id, "--id") if columns.id else self._table.first(id_names)
+        self._own = {"id": Column(ids)} if ids else {}
         self._joined: dict[str, Column] = {}
-        self._labels = self._open_labels(layout.key or ids or "id", expected)
+        self._labels = self._open_labels(columns.key or ids or "id", expected)
         self.grouped = any(self._add("group", name) for name in groups)
-        if layout.group and not self.grouped:
-            raise self._lacking(f"no column '{layout.group}'")
-        for name in layout.keep:
+        if columns.group and not self.grouped:
+            raise self._lacking(f"no column '{columns.group}'")
+        for name in columns.keep:
             if not self._add(name, name):
                 raise self._lacking(f"no column '{name}'")
         self.tasks = self._find_tasks(asked, optional_tasks)
         self.tasks += tuple(t for t in extra_tasks if t not in asked and self._add(t, t))
-        if any(self._columns.get(task) == Column(self._text) for task in self.tasks):
+        if any(self._own.get(task) == Column(self._text) for task in self.tasks):
             raise InputError(f"The column '{self._text}' is the text, so it can't be a task.")
-        self._names = list(dict.fromkeys((*_OWN, *self.tasks, *layout.keep)))
+        self._outputs = list(dict.fromkeys((*ROLES, *self.tasks, *columns.keep)))
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         self.log = log = ReadLog(self.path, self.log.lenient)
-        sources = [self._text, *(column.source for column in self._columns.values())]
+        sources = [self._text, *(column.source for column in self._own.values())]
         join = None
         if self._labels and self._joined:
             join = Join(self._labels, self._keys[1], self._joined, log)
@@ -108,29 +82,29 @@ class Reader:
             raise InputError(f"{self.path} holds no reports.")
         if log.unmatched_reports == log.read and not log.lenient:
             raise InputError(
-                f"No report's '{self._keys[0].source}' is found in {self.layout.labels}: "
+                f"No report's '{self._keys[0].source}' is found in {self.columns.labels}: "
                 "check the key, and that neither file has lost leading zeros."
             )
 
     def read(self) -> pd.DataFrame:
         """The whole file in one frame."""
-        empty = pa.table(dict.fromkeys(self._names, pa.array([], pa.large_string())))
+        empty = pa.table(dict.fromkeys(self._outputs, pa.array([], pa.large_string())))
         return pd.concat(list(self) or [empty.to_pandas()], ignore_index=True)
 
     def unused_columns(self) -> list[str]:
         """Of the file that has the labels."""
-        columns = [
-            *self._columns.values(),
+        sources = [
+            *self._own.values(),
             *self._joined.values(),
             *(self._keys if self._labels else ()),
         ]
-        used = {"", self._text, *(column.source for column in columns)}
+        used = {"", self._text, *(column.source for column in sources)}
         return [name for name in (self._labels or self._table).columns if name not in used]
 
     def _open_labels(self, keys: str, expected: Sequence[str]) -> Table | None:
-        path = self.layout.labels
+        path = self.columns.labels
         if not path:
-            if self.layout.key:
+            if self.columns.key:
                 raise InputError("A key joins a labels file to the reports, but none was given.")
             return None
         if not Path(path).exists():
@@ -144,10 +118,10 @@ class Reader:
     def _find_tasks(self, asked: Sequence[str], optional: bool) -> tuple[str, ...]:
         found = tuple(task for task in asked if self._add(task, task))
         absent = [task for task in asked if task not in found]
-        if self.layout.tasks is None:
+        if self.columns.tasks is None:
             if not found and not self.log.lenient:
-                remedy = "give --labels FILE or name yours with --tasks"
-                raise self._lacking(f"no standard label column, so {remedy}")
+                advice = "give --labels FILE or name yours with --tasks"
+                raise self._lacking(f"no standard label column, so {advice}")
         elif absent and not optional:
             raise self._lacking(f"no column '{absent[0]}'")
         elif absent and not found:
@@ -156,12 +130,12 @@ class Reader:
 
     def _add(self, name: str, source: str) -> bool:
         """Fill the result's column `name` from whichever files have `source`."""
-        named = self.layout.tasks is not None
+        named = self.columns.tasks is not None
         if column := locate(self._table, source, named):
-            self._columns[name] = column
+            self._own[name] = column
         if self._labels and (column := locate(self._labels, source, named)):
             self._joined[name] = column
-        return name in self._columns or name in self._joined
+        return name in self._own or name in self._joined
 
     def _lacking(self, what: str) -> InputError:
         tables: list[Table] = [self._table, *filter(None, [self._labels])]
@@ -179,7 +153,7 @@ class Reader:
     def _assemble(
         self, batch: pa.Table, numbers: np.ndarray, join: Join | None, log: ReadLog
     ) -> pa.Table:
-        cells = {name: column.take(batch, log) for name, column in self._columns.items()}
+        cells = {name: column.take(batch, log) for name, column in self._own.items()}
         if join:
             joined = join.look_up(self._keys[0].take(batch, log))
             for name in joined.keys() & cells.keys() - set(self.tasks):
@@ -188,7 +162,7 @@ class Reader:
         ids = cells["id"] if "id" in cells else pa.array(numbers).cast(pa.large_string())
         cells["id"], cells["text"] = ids.fill_null(""), batch[self._text].fill_null("")
         cells.setdefault("group", pa.nulls(batch.num_rows, pa.large_string()))
-        return pa.table({name: cells[name] for name in self._names})
+        return pa.table({name: cells[name] for name in self._outputs})
 
 
 def _open_with(path: Path, texts: Sequence[str], expected: Sequence[str]) -> tuple[Table, str]:

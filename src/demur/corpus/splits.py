@@ -31,8 +31,8 @@ def patients_of(groups: Sequence | pd.Series | None, texts: np.ndarray) -> np.nd
     return pd.factorize(parts[by_text])[0]
 
 
-def deal(patients: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    """Each report's fold. Patients are dealt out in a random order."""
+def assign_folds(patients: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """Each report's fold. Patients are assigned in turn, in a random order."""
     distinct, index = np.unique(patients, return_inverse=True)
     return (np.random.default_rng(seed).permutation(len(distinct)) % folds)[index]
 
@@ -40,7 +40,7 @@ def deal(patients: np.ndarray, folds: int, seed: int) -> np.ndarray:
 def hold_out(patients: np.ndarray, share: float, seed: int) -> np.ndarray:
     """True for the reports of a random `share` of the patients, and of one at least."""
     count = len(np.unique(patients))
-    return deal(patients, count, seed) < max(1, round(share * count))
+    return assign_folds(patients, count, seed) < max(1, round(share * count))
 
 
 def hold_out_latest(patients: np.ndarray, dates: pd.Series, share: float) -> np.ndarray:

@@ -6,30 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from demur.base.settings import check_share, check_whole
+from demur.diagnosis.settings import CohortSettings
 from demur.text.bags import Bags, largest
 
 MOST_WORDS = 1000
-
-
-@dataclass(frozen=True)
-class Cohorts:
-    """How reports and words are chosen. The defaults are the paper's."""
-
-    site: str | None = "site"  # the task that parts the cohorts, if the model has it
-    sites: int = 2  # the commonest ones
-    classes: int = 4  # likewise, in each
-    most_per_pair: int = 1000  # of label and guess, among the coded and among the abstained
-    top_words: int = 20  # a word must be among these in some report
-    threshold: float = 0.01  # and its summed magnitude must reach this share of the largest word's
-    variance: float = 0.9
-
-    def __post_init__(self) -> None:
-        for name in ("sites", "classes", "most_per_pair", "top_words"):
-            check_whole(name, getattr(self, name))
-        check_share("variance", self.variance)
-        if self.threshold != 0:
-            check_share("threshold", self.threshold)
 
 
 @dataclass(frozen=True)
@@ -46,20 +26,20 @@ class Components:
 
 
 def choose_cohorts(
-    cases: pd.DataFrame, settings: Cohorts, seed: int = 0
+    cases: pd.DataFrame, settings: CohortSettings, seed: int = 0
 ) -> dict[str, pd.DataFrame]:
-    """By site, the cases whose site was guessed rightly and whose label and guess are common."""
+    """For each of the largest cohorts, the cases guessed into it with a common label and guess."""
     cohorts = {}
     cases = cases[cases["cohort_right"]]
-    for site in cases["cohort"].value_counts().index[: settings.sites]:
-        own = cases[cases["cohort"] == site]
+    for name in cases["cohort"].value_counts().index[: settings.count]:
+        own = cases[cases["cohort"] == name]
         common = own["label"].value_counts().index[: settings.classes]
         own = own[own["label"].isin(common) & own["guess"].isin(common)].sample(
             frac=1, random_state=seed
         )
         cohort = own.groupby(["label", "guess", own["reason"].isna()]).head(settings.most_per_pair)
         if len(cohort) >= 3:
-            cohorts[site] = cohort.sort_index()
+            cohorts[name] = cohort.sort_index()
     return cohorts
 
 
@@ -71,7 +51,7 @@ def truncate(ale: sparse.csr_array, top_words: int, threshold: float) -> np.ndar
     return leading[np.argsort(-weights, kind="stable")[:heavy]]
 
 
-def principal_components(ale: sparse.csr_array, settings: Cohorts) -> Components:
+def principal_components(ale: sparse.csr_array, settings: CohortSettings) -> Components:
     """PCA of the truncated (reports, words) matrix, up to `settings.variance` and two at least."""
     words = truncate(ale, settings.top_words, settings.threshold)
     centred = np.zeros((ale.shape[0], max(len(words), 2)))

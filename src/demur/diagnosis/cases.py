@@ -1,6 +1,7 @@
-"""One task's predictions and explanations, gathered from classifiers that never saw the reports."""
+"""One task's predictions and explanations, from networks that did not train on the reports."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,29 +9,32 @@ import pandas as pd
 from scipy import sparse
 
 from demur.base.errors import InputError
-from demur.classifier.classifier import Classifier
-from demur.classifier.explanations import Explanations
+from demur.classifier.inference import Inference
+from demur.classifier.model import Model
 from demur.classifier.out_of_sample import ScoredBatch
+from demur.classifier.predictions import REASONS, rounded
 from demur.classifier.training_set import number_labels
-from demur.text.bags import Bags, largest
-from demur.text.tokeniser import tokenise
+from demur.corpus.labels import unify
+from demur.oncology.fields import CONTEXT_TASK
+from demur.text.bags import Bags, largest, sum_by_word
+from demur.text.tokens import Vocabulary
 
 MARKS = 30  # tokens kept of each report, to highlight
 
 
 @dataclass(frozen=True)
 class CaseTable:
-    """`cases` has a row a labelled report, in the file's order:
+    """`cases` has a row a labelled report:
 
     - `row`, `id`, `label`, `guess`, `reason` (null if coded), `confidence`
     - `rival`: the label if the guess is wrong, else the second choice
     - `p_label`, `p_guess`, `p_rival`: their probabilities
-    - `site`: the one labelled, or else guessed; the hierarchy depends on it
-    - `cohort`, `cohort_right`: likewise for the task that parts the cohorts, and if it was guessed
+    - `context`: the label, or else the guess, of the task that the hierarchy's rules depend on
+    - `cohort`: likewise for `cohort_task`; `cohort_right` says whether the model guessed it
     """
 
     task: str
-    site: str | None  # the task that parts the cohorts
+    cohort_task: str | None
     cases: pd.DataFrame
     words: list[str]
     for_guess: sparse.csr_array  # (cases, words) GradInp by word; a word present is stored, if zero
@@ -38,90 +42,105 @@ class CaseTable:
     marks: np.ndarray  # (cases, 30, 3) start, end and score for the guess
 
 
-class Clerk:
-    """Fills a casebook, a batch at a time. Their readings must be `explaining`."""
+def cohort_task_for(model: Model, task: str, wanted: str | None = CONTEXT_TASK) -> str | None:
+    """The task whose classes are the cohorts; None for a single cohort."""
+    if wanted not in (None, "none", CONTEXT_TASK):
+        wanted = model.task_named(wanted)
+    return wanted if wanted in model.classes and wanted != task else None
 
-    def __init__(self, classifier: Classifier, task: str | None, site: str | None = "site") -> None:
-        task = classifier.model.task_named(task)
-        self.model, self.task, self.index = (
-            classifier.model,
-            task,
-            classifier.model.task_index(task),
-        )
-        if site not in (None, "none", "site"):
-            site = self.model.task_named(site)
-        self.site = site if site in classifier.tasks and site != task else None
-        self.classes = self.model.classes | {"site": self.model.classes.get("site", [])}
-        self.parts: list[tuple] = []
 
-    def add(self, batch: ScoredBatch) -> None:
-        reports, reading, _ = batch
-        labels, self.classes = number_labels(reports, self.classes)
-        classes, label = np.array(self.classes[self.task], object), labels[:, self.index]
-        p, rows = reading.probabilities(self.task), np.arange(len(label))
-        guess, second = reading.evidence.choices[:, self.index, :2].T
-        learnt = (label >= 0) & (label < p.shape[1])
-        rival = np.where(learnt & (label != guess), label, second)
-        explained, against = reading.explain(self.task), reading.explain(self.task, rival)
-        cases = pd.DataFrame(
-            {
-                "row": reports.index,
-                "id": reports["id"].to_numpy(),
-                "label": classes[label],
-                "guess": classes[guess],
-                "rival": classes[rival],
-                "reason": explained.answers[f"{self.task}_reason"].to_numpy(),
-                "confidence": explained.answers[f"{self.task}_confidence"].to_numpy(),
-                "p_label": p[rows, label * learnt] * learnt,
-                "p_guess": p[rows, guess],
-                "p_rival": p[rows, rival],
-            }
-        )
-        guesses = reading.evidence.guesses
-        cases["site"] = self._class_of("site", labels, guesses)[0]
-        cases["cohort"], cases["cohort_right"] = self._class_of(self.site, labels, guesses)
-        marks = _marks(explained, self.model.recipe.max_tokens)
-        part = (cases, self._matrix(explained), self._matrix(against), marks)
-        self.parts.append(tuple(each[label >= 0] for each in part))
+def collect_cases(
+    model: Model, batch: ScoredBatch, task: str, cohort_task: str | None
+) -> CaseTable:
+    """The labelled reports of one batch, whose inference must be `explaining`."""
+    reports, inference, index = batch.reports, batch.inference, model.task_index(task)
+    labels, classes = number_labels(reports, model.classes | _context_classes(model))
+    names, label, guesses = (
+        np.array(classes[task], object),
+        labels[:, index],
+        inference.summary.guesses,
+    )
+    p, rows = inference.scores.probabilities(index), np.arange(len(label))
+    guess, second = inference.summary.choices[:, index, :2].T
+    learnt = (label >= 0) & (label < p.shape[1])
+    rival = np.where(learnt & (label != guess), label, second)
 
-    def casebook(self) -> CaseTable:
-        tables, for_guess, for_rival, marks = zip(*self.parts, strict=True)
-        cases = pd.concat(tables, ignore_index=True)
-        if cases.empty:
-            raise InputError(f"No report has a label for '{self.task}': name another task.")
-        arrays = (sparse.vstack(for_guess), sparse.vstack(for_rival), np.concatenate(marks))
-        if not cases["row"].is_monotonic_increasing:  # cross-fitted reports come by fold
-            order = cases["row"].argsort().to_numpy()
-            cases = cases.iloc[order].reset_index(drop=True)
-            arrays = (arrays[0][order], arrays[1][order], arrays[2][order])
-        words = self.model.predictor.network.vocabulary.words
-        return CaseTable(self.task, self.site, cases, words, *arrays)
-
-    def _class_of(
-        self, task: str | None, labels: np.ndarray, guesses: np.ndarray
-    ) -> tuple[Any, Any]:
+    def class_in(other: str | None) -> tuple[Any, Any]:
         """Another task's label or else its guess, and whether the two agree."""
-        if task is None or task == self.task:
+        if other is None or other == task:
             return "", True
-        column = list(self.classes).index(task)
-        guessed = (guesses if task in self.model.classes else labels)[:, column]
+        column = list(classes).index(other)
+        guessed = (guesses if other in model.classes else labels)[:, column]
         chosen = np.where(labels[:, column] >= 0, labels[:, column], guessed)
-        return np.array([*self.classes[task], ""], object)[chosen], chosen == guessed
+        return np.array([*classes[other], ""], object)[chosen], chosen == guessed
 
-    def _matrix(self, explained: Explanations) -> sparse.csr_array:
-        """Over the model's vocabulary, from which a cross-fitted network's differs."""
-        vocabulary = self.model.predictor.network.vocabulary
-        scores, words, offsets = explained.by_word
-        columns = vocabulary.ids_of(explained.network.vocabulary.keys)[words]
-        return sparse.csr_array(
-            (scores * (columns > 0), columns, offsets), (len(explained), len(vocabulary))
-        )
+    cases = pd.DataFrame(
+        {
+            "row": reports.index,
+            "id": reports["id"].to_numpy(),
+            "label": names[label],
+            "guess": names[guess],
+            "rival": names[rival],
+            "reason": REASONS.take(inference.decisions.reasons[:, index]).to_pandas(),
+            "confidence": rounded(inference.decisions.confidence[:, index]),
+            "p_label": p[rows, label * learnt] * learnt,
+            "p_guess": p[rows, guess],
+            "p_rival": p[rows, rival],
+            "context": class_in(CONTEXT_TASK)[0],
+        }
+    )
+    cases["cohort"], cases["cohort_right"] = class_in(cohort_task)
+    vocabulary = model.predictor.network.vocabulary
+    for_guess, for_rival = inference.gradinp(index, guess), inference.gradinp(index, rival)
+    matrices = (_by_word(inference, scores, vocabulary) for scores in (for_guess, for_rival))
+    parts = (*matrices, _marks(inference, for_guess))
+    labelled = label >= 0
+    return CaseTable(
+        task, cohort_task, cases[labelled], vocabulary.words, *(each[labelled] for each in parts)
+    )
 
 
-def _marks(explained: Explanations, last: int | None) -> np.ndarray:
-    spans = tokenise(explained.texts, last, with_spans=True).spans
-    by_token = Bags(explained.scores, np.arange(len(spans), dtype="i4"), explained.tokens.offsets)
+def join_cases(model: Model, parts: Sequence[CaseTable]) -> CaseTable:
+    """In the file's order."""
+    first, cases = parts[0], pd.concat([part.cases for part in parts], ignore_index=True)
+    if cases.empty:
+        raise InputError(f"No report has a label for '{first.task}': name another task.")
+    # Two batches may have spelt a class that the model lacks in two ways.
+    for column, task in (
+        ("label", first.task),
+        ("context", CONTEXT_TASK),
+        ("cohort", first.cohort_task),
+    ):
+        if task:
+            cases[column] = unify(cases[column], task, model.classes.get(task, [])).fillna("")
+    for_guess = sparse.vstack([part.for_guess for part in parts])
+    for_rival = sparse.vstack([part.for_rival for part in parts])
+    marks = np.concatenate([part.marks for part in parts])
+    if not cases["row"].is_monotonic_increasing:  # cross-fitted reports come by fold
+        order = cases["row"].argsort().to_numpy()
+        cases = cases.iloc[order].reset_index(drop=True)
+        for_guess, for_rival, marks = for_guess[order], for_rival[order], marks[order]
+    return replace(first, cases=cases, for_guess=for_guess, for_rival=for_rival, marks=marks)
+
+
+def _context_classes(model: Model) -> dict[str, list[str]]:
+    """The file may have this column even where the model has no such task."""
+    return {CONTEXT_TASK: model.classes.get(CONTEXT_TASK, [])}
+
+
+def _by_word(inference: Inference, scores: np.ndarray, vocabulary: Vocabulary) -> sparse.csr_array:
+    """Over the model's `vocabulary`, from which a cross-fitted network's differs."""
+    own = inference.model.predictor.network.vocabulary
+    sums, words, offsets = sum_by_word(inference.tokens, scores, len(own))
+    columns = vocabulary.ids_of(own.keys)[words]
+    shape = len(inference), len(vocabulary)
+    return sparse.csr_array((sums * (columns > 0), columns, offsets), shape)
+
+
+def _marks(inference: Inference, scores: np.ndarray) -> np.ndarray:
+    by_token = Bags(scores, np.arange(len(scores), dtype="i4"), inference.tokens.offsets)
     scores, tokens, offsets = largest(by_token, MARKS)
-    marks = np.zeros((len(explained), MARKS, 3), np.float32)
-    marks[np.arange(MARKS) < np.diff(offsets)[:, None]] = np.column_stack([spans[tokens], scores])
+    marks = np.zeros((len(inference), MARKS, 3), np.float32)
+    filled = np.arange(MARKS) < np.diff(offsets)[:, None]
+    marks[filled] = np.column_stack([inference.tokenised.spans[tokens], scores])
     return marks

@@ -14,37 +14,37 @@ CAUSES = (
     "conflicting_evidence",
     "unexplained",
 )
-# Evidence is counted as a share of what a rightly guessed report usually has.
+# Evidence is counted as a share of what a correctly guessed report usually has.
 SOME, ENOUGH = 0.18, 0.33
 RULED_OUT, IMPOSSIBLE = 0.06, 0.01  # the rival's probability beside the guess's
 RARE = 4  # reports of a label; with fewer, nothing shows what evidence for it looks like
 
 
-def find_causes(book: CaseTable, hierarchy: Hierarchy) -> pd.DataFrame:
-    """The cases with `cause` (null if rightly coded), its `score` from 0 to 1, and the `evidence`.
+def find_causes(table: CaseTable, hierarchy: Hierarchy) -> pd.DataFrame:
+    """The cases with `cause` (null for a correct code), its `score` from 0 to 1, and `evidence`.
 
     `suspicion` ranks all the labels by how likely they are to be wrong.
     """
-    cases = book.cases
+    cases = table.cases
     wrong = (cases["guess"] != cases["label"]).to_numpy()
-    by_word = {side: weigh_words(book, side) for side in ("guess", "rival")}
+    by_word = {side: weigh_words(table, side) for side in ("guess", "rival")}
     guess, rival = (weights.sum(axis=1) for weights in by_word.values())
     usual = np.median(guess[~wrong]) if guess[~wrong].any() else 1.0
     guess, rival = guess / max(usual, 0.1), rival / max(usual, 0.1)
     stronger, weaker = np.maximum(guess, rival), np.minimum(guess, rival)
-    pairs = cases["guess"], cases["label"].where(wrong, cases["rival"]), cases["site"]
-    relation = pd.Series(map(relations(hierarchy, book.task), *pairs), dtype=object)
+    pairs = cases["guess"], cases["label"].where(wrong, cases["rival"]), cases["context"]
+    relation = pd.Series(map(relations(hierarchy, table.task), *pairs), dtype=object)
     related, odds = relation.notna().to_numpy(), (cases["p_rival"] / cases["p_guess"]).to_numpy()
     learnt = cases["p_label"].to_numpy() > 0
     support = cases.groupby("label")["label"].transform("size").to_numpy()
-    silent = (stronger < ENOUGH) & (weaker < SOME)
-    torn = wrong | (odds >= RULED_OUT)
+    little_evidence = (stronger < ENOUGH) & (weaker < SOME)
+    contested = wrong | (odds >= RULED_OUT)
     rules = [  # the first that fits
         (wrong & learnt & ~related & (odds < IMPOSSIBLE), "label_noise", 1 - odds / RULED_OUT),
-        (silent & (support >= RARE), "insufficient_information", 1 - stronger / ENOUGH),
-        (related & torn, "hierarchy", np.where(wrong, 1, odds)),
-        (silent | ~learnt, "unexplained", 0),
-        (torn & (weaker >= SOME), "conflicting_evidence", weaker / stronger.clip(min=SOME)),
+        (little_evidence & (support >= RARE), "insufficient_information", 1 - stronger / ENOUGH),
+        (related & contested, "hierarchy", np.where(wrong, 1, odds)),
+        (little_evidence | ~learnt, "unexplained", 0),
+        (contested & (weaker >= SOME), "conflicting_evidence", weaker / stronger.clip(min=SOME)),
         (wrong & (rival < SOME) & (odds < RULED_OUT), "label_noise", 1 - odds / RULED_OUT),
     ]
     conditions, causes, scores = zip(*rules, strict=True)
@@ -53,7 +53,7 @@ def find_causes(book: CaseTable, hierarchy: Hierarchy) -> pd.DataFrame:
     surprise = -np.log(cases["p_label"].where(learnt, 1) + 1e-9)
     suspicion = surprise + 0.25 * np.log(support / len(cases))
     suspicion += wrong * (guess.clip(max=1) - 2 * rival.clip(max=1) - related)
-    sides = [name_words(book, side, weights, listed) for side, weights in by_word.items()]
+    sides = [name_words(table, side, weights, listed) for side, weights in by_word.items()]
     return cases.assign(
         cause=pd.Series(np.select(conditions, causes, "unexplained")).where(listed),
         score=np.select(conditions, scores, 0).round(4),
@@ -65,8 +65,8 @@ def find_causes(book: CaseTable, hierarchy: Hierarchy) -> pd.DataFrame:
     )
 
 
-def worklist(found: pd.DataFrame) -> pd.DataFrame:
-    """Errors before abstentions, and suspect labels first, since a person can mend those."""
+def ranked_cases(found: pd.DataFrame) -> pd.DataFrame:
+    """Errors before abstentions, and suspect labels first, since a person can correct those."""
     listed = found[found["cause"].notna()]
     keys = listed.assign(
         right=listed["guess"] == listed["label"],

@@ -7,49 +7,51 @@ import numpy as np
 import pandas as pd
 
 from demur.base.writing import write_table
-from demur.diagnosis.ale import Cohorts, Components, choose_cohorts, principal_components
+from demur.diagnosis.ale import Components, choose_cohorts, principal_components
 from demur.diagnosis.cases import CaseTable
-from demur.diagnosis.causes import find_causes, worklist
+from demur.diagnosis.causes import find_causes, ranked_cases
+from demur.diagnosis.settings import CohortSettings
 from demur.oncology.hierarchy import Hierarchy
 
 CASE = ["id", "cause", "score", "evidence", "label", "guess", "reason", "confidence", "rival"]
-WORKINGS = ["relation", "for_guess", "for_rival", "suspicion"]
+DETAILS = ["relation", "for_guess", "for_rival", "suspicion"]
+CAUSES_FILE = "causes.csv"
 COHORT_FILES = ("ale.parquet", "eigenvalues.csv", "loadings.csv", "components.csv")
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    book: CaseTable
-    cases: pd.DataFrame  # the book's, with their causes
-    cohorts: dict[str, tuple[pd.DataFrame, Components]]  # by site
+    table: CaseTable
+    cases: pd.DataFrame  # the case table's, with their causes
+    cohorts: dict[str, tuple[pd.DataFrame, Components]]  # by name
 
     @classmethod
     def of(
-        cls, book: CaseTable, hierarchy: Hierarchy, settings: Cohorts = Cohorts()
+        cls, table: CaseTable, hierarchy: Hierarchy, settings: CohortSettings = CohortSettings()
     ) -> "Diagnosis":
-        cases = find_causes(book, hierarchy)
+        cases = find_causes(table, hierarchy)
         cohorts = {
-            site: (cohort, principal_components(book.for_guess[cohort.index.to_numpy()], settings))
-            for site, cohort in choose_cohorts(cases, settings).items()
+            name: (cohort, principal_components(table.for_guess[cohort.index.to_numpy()], settings))
+            for name, cohort in choose_cohorts(cases, settings).items()
         }
-        return cls(book, cases, cohorts)
+        return cls(table, cases, cohorts)
 
     def write_tables(self, folder: Path) -> None:
-        """The worklist, and for all cohorts the ALE matrix in long form and its PCA."""
-        listed = worklist(self.cases)
-        write_table(
-            [listed[CASE + WORKINGS].assign(report=listed["row"] + 1)], folder / "causes.csv"
-        )
-        by_site = {site or "all": self._columns(*parts) for site, parts in self.cohorts.items()}
+        """The causes, and for all cohorts the ALE matrix in long form and its PCA."""
+        listed = ranked_cases(self.cases)
+        write_table([listed[CASE + DETAILS].assign(report=listed["row"] + 1)], folder / CAUSES_FILE)
+        by_cohort = {name or "all": self._columns(*parts) for name, parts in self.cohorts.items()}
         for index, name in enumerate(COHORT_FILES):
-            tables = [pd.DataFrame({"cohort": site, **own[index]}) for site, own in by_site.items()]
+            tables = [
+                pd.DataFrame({"cohort": name, **own[index]}) for name, own in by_cohort.items()
+            ]
             write_table(tables or [pd.DataFrame({"cohort": []})], folder / name)
 
     def _columns(self, cohort: pd.DataFrame, pca: Components) -> tuple[dict, ...]:
         """One cohort's part of each of `COHORT_FILES`."""
-        words = np.array(self.book.words, object)[pca.words]
+        words = np.array(self.table.words, object)[pca.words]
         numbers = np.arange(1, len(pca.shares) + 1)
-        ale = self.book.for_guess[cohort.index.to_numpy()][:, pca.words].tocoo()
+        ale = self.table.for_guess[cohort.index.to_numpy()][:, pca.words].tocoo()
         ale.eliminate_zeros()
         return (
             {"id": cohort["id"].to_numpy()[ale.row], "word": words[ale.col], "score": ale.data},

@@ -11,26 +11,28 @@ FAINT = 0.03  # a word that adds less to a logit is not worth naming
 PRIOR_REPORTS = 3  # shrinks what a rare word seems to say
 
 
-def weigh_words(book: CaseTable, side: str) -> sparse.csr_array:
+def weigh_words(table: CaseTable, side: str) -> sparse.csr_array:
     """How strongly each text speaks for its guess or its rival, word by word.
 
     A word counts by its GradInp in context, times how much it tells that class from the others of
-    the same site. "Breast" raises the ductal logit, but is no evidence for ductal over lobular.
+    the same context. "Breast" raises the ductal logit, but is no evidence for ductal over lobular.
     """
-    cases, scores = book.cases, getattr(book, f"for_{side}")
+    cases, scores = table.cases, getattr(table, f"for_{side}")
     classes = pd.Index(pd.unique(cases[["label", "guess", "rival"]].to_numpy().ravel()))
     label, asked = classes.get_indexer(cases["label"]), classes.get_indexer(cases[side])
-    site = pd.factorize(cases["site"].where(cases["site"] != "", cases["cohort"]))[0]
+    context = pd.factorize(cases["context"].where(cases["context"] != "", cases["cohort"]))[0]
     rows = np.repeat(np.arange(len(cases)), np.diff(scores.indptr))
     # Counts leave out the report itself, so that its own label is no evidence for that label.
     own = label == asked
-    site_class, site_asked = site * len(classes) + label, site * len(classes) + asked
-    prior = ((_count(site_class, site_asked) - own + 0.5) / (_count(site, site) + 1))[rows]
-    with_word = _count_with_word(scores, site, site) - 1
-    with_both = _count_with_word(scores, site_class, site_asked) - own[rows]
+    context_class, context_asked = context * len(classes) + label, context * len(classes) + asked
+    prior = ((_count(context_class, context_asked) - own + 0.5) / (_count(context, context) + 1))[
+        rows
+    ]
+    with_word = _count_with_word(scores, context, context) - 1
+    with_both = _count_with_word(scores, context_class, context_asked) - own[rows]
     posterior = (with_both + PRIOR_REPORTS * prior) / (with_word + PRIOR_REPORTS)
-    telling = ((posterior - prior) / (1 - prior)).clip(min=0)
-    weights = (scores.data.clip(min=0) * telling).astype(np.float32)
+    specificity = ((posterior - prior) / (1 - prior)).clip(min=0)
+    weights = (scores.data.clip(min=0) * specificity).astype(np.float32)
     return _refilled(scores, weights)
 
 
@@ -54,10 +56,10 @@ def _refilled(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
 
 
 def name_words(
-    book: CaseTable, side: str, weights: sparse.csr_array, listed: np.ndarray
+    table: CaseTable, side: str, weights: sparse.csr_array, listed: np.ndarray
 ) -> list[str]:
     rows = weights[listed]
     _, words, offsets = largest(Bags(rows.data * (rows.data > FAINT), rows.indices, rows.indptr), 3)
-    spelled = np.split(np.array(book.words, object)[words], offsets[1:-1])
-    pairs = zip(book.cases[side][listed], spelled, strict=False)
+    spelled = np.split(np.array(table.words, object)[words], offsets[1:-1])
+    pairs = zip(table.cases[side][listed], spelled, strict=False)
     return [f"for {name}: {', '.join(some) or 'nothing'}" for name, some in pairs]

@@ -1,6 +1,4 @@
-"""What the report draws of a diagnosis, as plain data."""
-
-from typing import Any
+"""Reduce a diagnosis to what the report draws."""
 
 import numpy as np
 import pandas as pd
@@ -8,90 +6,95 @@ from scipy.ndimage import gaussian_filter
 
 from demur.diagnosis.ale import Components
 from demur.diagnosis.cases import CaseTable
-from demur.diagnosis.causes import CAUSES, worklist
+from demur.diagnosis.causes import CAUSES, ranked_cases
 from demur.diagnosis.diagnosis import CASE, Diagnosis
+from demur.diagnosis.results import Case, CauseCount, Cohort, Density, DiagnosisOverview, Points
 
 KEYWORDS = 3  # that colour the plots
 EVERYWHERE = 0.95  # a word that this share of a cohort has would colour it all alike
 LOADINGS, COMPONENTS, ERRORS_OF_A_CAUSE = 12, 5, 60
 GRID, CONTOUR_FROM = 48, 10
 FEW = 200
-FEW_NOTE = "Evidence is judged against the rightly guessed reports, and there are few: give more."
+FEW_NOTE = (
+    "The causes are unreliable, because few reports were guessed correctly. Give more reports."
+)
 
 
-def findings(diagnosis: Diagnosis) -> dict[str, Any]:
-    """`cases` holds ids; elsewhere reports go by their row."""
-    book, cases, listed = diagnosis.book, diagnosis.cases, worklist(diagnosis.cases)
-    shown = listed[listed["guess"] != listed["label"]].groupby("cause").head(ERRORS_OF_A_CAUSE)
+def diagnosis_overview(diagnosis: Diagnosis, synthetic: bool) -> DiagnosisOverview:
+    table, cases, ranked = diagnosis.table, diagnosis.cases, ranked_cases(diagnosis.cases)
+    errors = ranked[ranked["guess"] != ranked["label"]].groupby("cause").head(ERRORS_OF_A_CAUSE)
     plotted = [cohort.index for cohort, _ in diagnosis.cohorts.values()]
-    opened = np.unique(np.concatenate([shown.index, *plotted])).astype(int)
-    table = cases.loc[opened, ["row", *CASE]].astype(object)
-    records = table.where(table.notna(), None).to_dict("records")
-    return {
-        "task": book.task,
-        "site": book.site,
-        "reports": len(cases),
-        "notes": [FEW_NOTE] if (cases["guess"] == cases["label"]).sum() < FEW else [],
-        "causes": [_tally(cause, listed[listed["cause"] == cause]) for cause in CAUSES],
-        "cohorts": [_cohort(book, site, *parts) for site, parts in diagnosis.cohorts.items()],
-        "worklist": shown["row"].tolist(),
-        "cases": [
-            case | {"marks": marks[marks[:, 2] != 0].astype(float).round(3)}
-            for case, marks in zip(records, book.marks[opened], strict=True)
+    shown = np.unique(np.concatenate([errors.index, *plotted])).astype(int)
+    cells = cases.loc[shown, ["row", *CASE]].astype(object)
+    records = cells.where(cells.notna(), None).to_dict("records")
+    return DiagnosisOverview(
+        task=table.task,
+        cohort_task=table.cohort_task,
+        synthetic=synthetic,
+        reports=len(cases),
+        notes=[FEW_NOTE] if (cases["guess"] == cases["label"]).sum() < FEW else [],
+        causes=[_count(cause, ranked[ranked["cause"] == cause]) for cause in CAUSES],
+        cohorts=[_cohort(table, name, *parts) for name, parts in diagnosis.cohorts.items()],
+        first_errors=errors["row"].tolist(),
+        cases=[
+            Case(**case, marks=marks[marks[:, 2] != 0].astype(float).round(3).tolist())
+            for case, marks in zip(records, table.marks[shown], strict=True)
         ],
-    }
+    )
 
 
-def _tally(cause: str, cases: pd.DataFrame) -> dict[str, Any]:
+def _count(cause: str, cases: pd.DataFrame) -> CauseCount:
     coded, right = cases["reason"].isna(), cases["guess"] == cases["label"]
-    return {
-        "cause": cause,
-        "reports": len(cases),
-        "coded_errors": int(coded.sum()),
-        "abstained_wrong": int((~coded & ~right).sum()),
-        "abstained_right": int(right.sum()),
-    }
+    return CauseCount(
+        cause,
+        reports=len(cases),
+        coded_errors=int(coded.sum()),
+        abstained_wrong=int((~coded & ~right).sum()),
+        abstained_right=int(right.sum()),
+    )
 
 
-def _cohort(book: CaseTable, site: str, cohort: pd.DataFrame, pca: Components) -> dict[str, Any]:
+def _cohort(table: CaseTable, name: str, cohort: pd.DataFrame, pca: Components) -> Cohort:
     leading = pca.keywords(LOADINGS)
-    words = np.array(book.words, object)[pca.words[leading]]
-    stored = book.for_guess[cohort.index.to_numpy()]
+    words = np.array(table.words, object)[pca.words[leading]]
+    stored = table.for_guess[cohort.index.to_numpy()]
     stored.data = np.ones_like(stored.data)
     present = stored[:, pca.words[leading]].toarray() > 0
-    telling = np.flatnonzero(present.mean(0) < EVERYWHERE)[:KEYWORDS]
+    keywords = np.flatnonzero(present.mean(0) < EVERYWHERE)[:KEYWORDS]
     labels, guesses, coded = cohort["label"], cohort["guess"], cohort["reason"].isna()
     classes = labels.value_counts().index.union(guesses.unique(), sort=False).tolist()
     margin = 0.1 * np.ptp(pca.scores, axis=0) + 1e-3
     edges = np.linspace(pca.scores.min(0) - margin, pca.scores.max(0) + margin, GRID + 1).T
     right = {
-        (name, side): pca.scores[(labels == name) & (guesses == name) & (coded == side)]
-        for name in classes
+        (label, side): pca.scores[(labels == label) & (guesses == label) & (coded == side)]
+        for label in classes
         for side in (True, False)
     }
-    return {
-        "site": site,
-        "classes": classes,
-        "components": len(pca.shares),
-        "words": len(pca.words),
-        "eigenvalues": pca.eigenvalues[:COMPONENTS],
-        "shares": pca.shares[:COMPONENTS],
-        "loadings": dict(zip(words, pca.loadings[leading, :COMPONENTS], strict=True)),
-        "points": {
+    x, y = pca.scores.round(3).T.tolist()
+    bits = present[:, keywords] @ (1 << np.arange(len(keywords)))
+    return Cohort(
+        name=name,
+        classes=classes,
+        components=len(pca.shares),
+        words=len(pca.words),
+        eigenvalues=pca.eigenvalues[:COMPONENTS].tolist(),
+        shares=pca.shares[:COMPONENTS].tolist(),
+        loadings=dict(zip(words, pca.loadings[leading, :COMPONENTS].tolist(), strict=True)),
+        points=Points(
             **cohort[["row", "label", "guess"]].to_dict("list"),
-            "coded": coded.tolist(),
-            "x": pca.scores[:, 0].round(3),
-            "y": pca.scores[:, 1].round(3),
-            "keywords": present[:, telling] @ (1 << np.arange(len(telling))),  # a bit for each
-        },
-        "keywords": words[telling].tolist(),
-        "grid": (edges[:, 1:] + edges[:, :-1]) / 2,
-        "densities": [
-            {"class": name, "coded": side, "z": _density(points, edges)}
-            for (name, side), points in right.items()
+            coded=coded.tolist(),
+            x=x,
+            y=y,
+            keywords=bits.tolist(),
+        ),
+        keywords=words[keywords].tolist(),
+        grid=((edges[:, 1:] + edges[:, :-1]) / 2).tolist(),
+        densities=[
+            Density(label, side, _density(points, edges).tolist())
+            for (label, side), points in right.items()
             if len(points) >= CONTOUR_FROM
         ],
-    }
+    )
 
 
 def _density(points: np.ndarray, edges: np.ndarray) -> np.ndarray:

@@ -6,18 +6,9 @@ field's form are read as codes. Values alone can't tell: 81403 is also a postcod
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-
-from demur.base.errors import InputError
-from demur.corpus import limits
-from demur.corpus.table import as_text
-
-FIELDS = ("site", "subsite", "histology", "laterality", "behavior", "grade")
+from demur.oncology.fields import kind_of
 
 _TITLE = r"(?:\s*[-\u2013:,(]\s*[^\d\s].*|\s+[^\W\d].*)?"  # as in "C50.4-Upper-outer quadrant"
 _TOPOGRAPHY = re.compile(rf"(?P<code>C(?P<site>\d\d)(?:\.?(?P<part>\d))?)\.?{_TITLE}", re.I | re.S)
@@ -29,18 +20,7 @@ _MORPHOLOGY = re.compile(
 _DIGIT = re.compile(rf"/?(\d)(?:\.0+)?{_TITLE}", re.S)
 _THOUSANDS = re.compile(r"[89]\d?[,.'\s]\d{3}")
 _EXPONENT = re.compile(r"[89]\.\d+[eE]\+?0*[34]")
-_FLOAT = re.compile(r"(\d+)\.0+")
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!)")
 
-_KINDS = {
-    "subsite": r"sub[ _-]?site",
-    "topography": r"site|topo",
-    "histology": r"histo(?!r)|hist\b",
-    "morphology": r"morph",
-    "laterality": r"laterality",
-    "behavior": r"behaviou?r",
-    "grade": r"grade",
-}
 _DIGIT_WORDS = {
     "laterality": {
         "not paired": "0",
@@ -77,14 +57,14 @@ def morphology(label: str) -> re.Match[str] | None:
 def malformed(counts: Mapping[str, int], task: str) -> set[str]:
     """The classes that lack the field's form. None do where most labels are words, not codes."""
     forms = {"subsite": topography, "topography": topography}
-    form = (forms | dict.fromkeys(("histology", "morphology"), morphology)).get(_kind(task) or "")
-    strays = {name for name in counts if not (form and form(name))}
-    return strays if 2 * sum(counts[name] for name in strays) < sum(counts.values()) else set()
+    form = (forms | dict.fromkeys(("histology", "morphology"), morphology)).get(kind_of(task) or "")
+    invalid = {name for name in counts if not (form and form(name))}
+    return invalid if 2 * sum(counts[name] for name in invalid) < sum(counts.values()) else set()
 
 
 def code_key(task: str, label: str) -> str:
     """A label's canonical form: `C341`, `8140`, `2` for left; for other words, their lower case."""
-    kind = _kind(task)
+    kind = kind_of(task)
     label = " ".join(unicodedata.normalize("NFKC", label).split())
     if kind in ("subsite", "topography") and (code := topography(label)):
         return f"C{code['site']}{code['part'] or ''}"
@@ -103,57 +83,9 @@ def behavior_of(code: re.Match[str], dotted: bool = False) -> str | None:
     return None if is_float else code["behavior"]
 
 
-def unify(labels: pd.Series, task: str, known: Sequence[str] = ()) -> pd.Series:
-    """Labels of any type as strings and nulls, with one spelling for each class."""
-    try:
-        positions, distinct = pd.factorize(labels)
-    except TypeError:
-        raise InputError(f"The task '{task}' must have one label a report, not lists.") from None
-    _check_count(len(distinct), task, 10 * limits.CLASSES)
-    spelled = [(as_text(value) or "").strip() for value in distinct.tolist()]
-    counts: Counter[str] = Counter()
-    for label, count in zip(spelled, np.bincount(positions[positions >= 0]), strict=True):
-        counts[label] += int(count)
-    chosen = spellings(counts, task, known)
-    classes = pa.array([chosen[label] for label in spelled], pa.large_string())
-    column = classes.take(pa.array(positions, mask=positions < 0)).to_pandas()
-    return column.set_axis(labels.index).rename(labels.name)
-
-
-def spellings(
-    counts: Mapping[str, int], task: str, known: Sequence[str] = ()
-) -> dict[str, str | None]:
-    """For each label of a column, its class's spelling; None where it is no label at all."""
-    if any(len(label) > limits.LABEL_CHARACTERS for label in counts):
-        raise InputError(
-            f"The task '{task}' has a label over the limit of {limits.LABEL_CHARACTERS} "
-            "characters, so it looks like free text."
-        )
-    commonest_first = sorted(counts, key=lambda label: (-counts[label], len(label), label))
-    keys = _keys([label for label in commonest_first if not _is_missing(task, label)], task)
-    _check_count(len(set(keys.values())), task, limits.CLASSES)
-    # A histology must not be spelt 8500/3 if some of its reports are 8500/2.
-    behaviors = {label: _stated_behavior(task, label) for label in (*known, *keys)}
-    mixed = len(set(behaviors.values()) - {None}) > 1
-    chosen = {key: label for label, key in reversed(_keys(known, task).items())}
-    for label, key in keys.items():
-        chosen.setdefault(key, key if mixed and behaviors[label] else label)
-
-    def spelt(label: str) -> str:
-        key = keys[label]
-        ours, theirs = behaviors[label], behaviors.get(chosen[key])
-        return f"{key}/{ours}" if ours and theirs and ours != theirs else chosen[key]
-
-    exact = set(known)
-    return {
-        label: label if label in exact else spelt(label) if label in keys else None
-        for label in counts
-    }
-
-
 def mention(task: str, label: str) -> str:
     """A regular expression for a label as a text would give it away."""
-    kind, key = _kind(task), code_key(task, label)
+    kind, key = kind_of(task), code_key(task, label)
     if kind in ("subsite", "topography") and topography(key):
         return rf"\b{key[:3]}\.?{key[3:]}\b" if key[3:] else rf"\b{key}\d?\b"
     if kind in ("histology", "morphology") and morphology(key):
@@ -162,34 +94,15 @@ def mention(task: str, label: str) -> str:
     return rf"(^|\W){literal}(\W|$)"
 
 
-def _kind(task: str) -> str | None:
-    return next((kind for kind, name in _KINDS.items() if re.search(name, task, re.I)), None)
-
-
-def _stated_behavior(task: str, label: str) -> str | None:
-    code = morphology(label) if _kind(task) == "histology" else None
+def qualifier(task: str, label: str) -> str | None:
+    """What a label says beyond its class: the behavior in the histology `8500/3`."""
+    code = morphology(label) if kind_of(task) == "histology" else None
     return behavior_of(code) if code else None
 
 
-def _keys(labels: Iterable[str], task: str) -> dict[str, str]:
-    keys = {label: code_key(task, label) for label in labels}
-    if all(map(_FLOAT.fullmatch, keys.values())):  # whole numbers that passed through floats
-        return {label: key.partition(".")[0] for label, key in keys.items()}
-    return keys
-
-
-def _is_missing(task: str, label: str) -> bool:
-    if not label or _SPREADSHEET_ERROR.fullmatch(label):
-        return True
+def is_missing_code(task: str, label: str) -> bool:
+    """Whether a label says nothing in this field, as a bare `C34` says nothing of the subsite."""
     if label.casefold() in ("nan", "null"):  # an exporter's blank, though elsewhere a word
-        return _kind(task) is not None
+        return kind_of(task) is not None
     code = topography(label)
-    return code is not None and code["part"] is None and _kind(task) == "subsite"
-
-
-def _check_count(count: int, task: str, most: int) -> None:
-    if count > most:
-        raise InputError(
-            f"The task '{task}' has more than the limit of {limits.CLASSES:,} classes, "
-            "so it looks like free text or ids."
-        )
+    return code is not None and code["part"] is None and kind_of(task) == "subsite"

@@ -1,17 +1,16 @@
 """Which labels are relatives, so that mistaking one for the other is an error of hierarchy."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from demur.base.errors import InputError
-from demur.corpus.lookups import read_rows
 from demur.oncology.codes import code_key, topography
 
-DEFAULT = Path(__file__).with_name("hierarchy.csv")
-COLUMNS = ("relation", "code", "members")
+BUILT_IN = Path(__file__).with_name("hierarchy.csv")  # for ICD-O-3 histology
+COLUMNS, OPTIONAL_COLUMNS = ("relation", "code", "members"), ("site",)
 RELATIONS = ("subtype", "variant", "combination")
 EVERYTHING = "*"
 CODE_LIST = re.compile(r"\d{4}(-\d{4})?([\s,;]+\d{4}(-\d{4})?)*")
@@ -29,9 +28,9 @@ class HierarchyRule(NamedTuple):
 class Hierarchy:
     """Subtypes and combinations of labels, by site. Letter case is ignored.
 
-    A file is a CSV with the columns `site` (optional; several parted by spaces; blank or `any` for
-    all), `relation`, `code` and `members`. Members are parted by `|`; four-digit codes may also be
-    parted by spaces and given as ranges, and `*` stands for every label. The relations are:
+    A file has the columns `site` (optional; several separated by spaces; blank or `any` for all),
+    `relation`, `code` and `members`. Members are separated by `|`. Four-digit codes may also be
+    separated by spaces and given as ranges, and `*` stands for every label. The relations are:
 
     - `subtype`: each member is a kind of `code`. That does not relate the members to each other:
       8140 and 8070 are both non-small cell carcinomas, yet are different diseases.
@@ -45,19 +44,13 @@ class Hierarchy:
         self.rules = tuple(rules)
 
     @classmethod
-    def load(cls, path: Path | str | None = None) -> "Hierarchy":
-        """Read a hierarchy file. Without a path it is ICD-O-3 histology's, and "none" is empty."""
-        if str(path) == "none":
-            return cls()
-        path = Path(path or DEFAULT)
+    def parse(cls, rows: Iterable[Mapping[str, str]], path: Path) -> "Hierarchy":
         rules = []
-        for number, row in enumerate(read_rows(path, COLUMNS, ("site",)), 1):
+        for number, row in enumerate(rows, 1):
             try:
                 rules.append(_parse({name: cell.casefold() for name, cell in row.items()}))
             except ValueError as error:
-                raise InputError(
-                    f"HierarchyRule {number} of the hierarchy file {path} {error}."
-                ) from None
+                raise InputError(f"Rule {number} of the hierarchy file {path} {error}.") from None
         return cls(rules)
 
     def relation(self, a: str, b: str, site: str | None) -> str | None:

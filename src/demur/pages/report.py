@@ -4,15 +4,20 @@ import base64
 import gzip
 import json
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from plotly.offline import get_plotlyjs
 from plotly.utils import PlotlyJSONEncoder
 
+from demur.audit.results import Evaluation
 from demur.base.files import replacing
+from demur.diagnosis.results import Case, DiagnosisOverview
+from demur.oncology.names import CodeNames
 from demur.pages import figures
 from demur.pages.rendering import TEMPLATES
+from demur.topology.results import Member, TopologyOverview
 
 TEXT_BYTES = 14_000_000  # of a page under 25 MB
 SHARD = 250  # reports that the browser unpacks at a click
@@ -26,40 +31,43 @@ class Texts(NamedTuple):
     topology: Mapping[int, str]
 
 
+class _Opened(NamedTuple):
+    """A report as the page's drawer shows it."""
+
+    id: str
+    text: str
+    case: Case | None = None
+
+
 def write_report(
     out: Path,
-    evaluation: dict[str, Any],
-    diagnosis: dict[str, Any],
-    topology: dict[str, Any],
-    texts: Texts | None = None,
-    names: Callable[[str, str], str | None] = lambda task, label: None,
+    evaluation: Evaluation,
+    diagnosis: DiagnosisOverview,
+    topology: TopologyOverview,
+    texts: Texts | None,
+    names: CodeNames,
     inputs: Iterable[Path] = (),
 ) -> None:
     """Without `texts`, the page holds no text and no id."""
 
     def named(task: str) -> Callable[[str], str]:
-        return lambda label: f"{label} {name}" if (name := names(task, label)) else label
+        return lambda label: f"{label} {name}" if (name := names.name(task, label)) else label
 
-    cases = {}
-    if texts is not None:  # on the page, the rows of the topology count down from -1
-        cases = {
-            case["row"]: case | {"text": texts.diagnosis[case["row"]]}
-            for case in diagnosis["cases"]
-        }
-        cases |= {
-            -1 - each["row"]: each | {"text": texts.topology[each["row"]]}
-            for each in _in_nodes(topology)
-        }
-    else:  # a report's row may be its id
-        cohorts = [each | {"points": each["points"] | {"row": 0}} for each in diagnosis["cohorts"]]
-        diagnosis = diagnosis | {"cohorts": cohorts}
+    opened = {}
+    if texts is None:
+        diagnosis = _without_rows(diagnosis)
+    else:
+        for case in diagnosis.cases:
+            opened[case.row] = _Opened(case.id, texts.diagnosis[case.row], case)
+        for member in _members(topology):  # on the page, their rows count down from -1
+            opened[-1 - member.row] = _Opened(member.id, texts.topology[member.row])
     page = TEMPLATES.get_template("report.html").stream(
         evaluation=evaluation,
         diagnosis=diagnosis,
         topology=topology,
         with_text=texts is not None,
-        cases=cases,
-        shards=_shards(cases),
+        opened=opened,
+        shards=_shards(opened),
         named=named,
         figures=figures,
         as_json=lambda value: json.loads(json.dumps(value, cls=PlotlyJSONEncoder)),
@@ -69,23 +77,33 @@ def write_report(
         page.dump(str(draft), encoding="utf-8")
 
 
-def rows_shown(diagnosis: dict[str, Any], topology: dict[str, Any]) -> tuple[set[int], set[int]]:
-    in_nodes = {each["row"] for each in _in_nodes(topology)}
-    return {case["row"] for case in diagnosis["cases"]}, in_nodes
+def rows_shown(
+    diagnosis: DiagnosisOverview, topology: TopologyOverview
+) -> tuple[set[int], set[int]]:
+    return {case.row for case in diagnosis.cases}, {member.row for member in _members(topology)}
 
 
-def _in_nodes(topology: dict[str, Any]) -> list[dict[str, Any]]:
-    return [report for node in topology["nodes"] for report in node["reports"]]
+def _members(topology: TopologyOverview) -> list[Member]:
+    return [member for node in topology.nodes for member in node.reports]
 
 
-def _shards(cases: dict[int, dict]) -> list[dict[str, Any]]:
+def _without_rows(diagnosis: DiagnosisOverview) -> DiagnosisOverview:
+    """A report's row may be its id."""
+    cohorts = [
+        replace(cohort, points=replace(cohort.points, row=[0] * len(cohort.points.row)))
+        for cohort in diagnosis.cohorts
+    ]
+    return replace(diagnosis, cohorts=cohorts)
+
+
+def _shards(opened: dict[int, _Opened]) -> list[dict[str, Any]]:
     """The highlighted reports as escaped HTML, compressed a few hundred at a time."""
-    render, rows = TEMPLATES.get_template("parts.html").module.case, sorted(cases)  # type: ignore[attr-defined]
+    render, rows = TEMPLATES.get_template("parts.html").module.drawer, sorted(opened)  # type: ignore[attr-defined]
     shards: list[dict[str, Any]] = []
     for context in CONTEXTS:
         shards, size = [], 0
         for start in range(0, len(rows), SHARD):
-            pages = {row: render(cases[row], context) for row in rows[start : start + SHARD]}
+            pages = {row: render(opened[row], context) for row in rows[start : start + SHARD]}
             zipped = gzip.compress(json.dumps(pages).encode(), 6, mtime=0)
             packed = base64.b64encode(zipped).decode()
             size += len(packed)

@@ -1,47 +1,62 @@
-"""Checksums of what a run reads from outside the project.
+"""What each stage depends on beyond `work/`: its parameters, its code and the user's files.
 
-The stages depend on these, not on the files themselves: `dvc exp run` copies a stage's untracked
-dependencies into git, where a user's reports must never go.
+DVC watches one small file a stage instead of those themselves, for two reasons. It can't watch a
+parameter that `params.yaml` leaves out. And `dvc exp run` copies a stage's untracked dependencies
+into git, where a user's reports must never go.
 """
 
-import hashlib
-from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from demur.base.errors import InputError
-from demur.base.sources import PACKAGE
-from demur.base.writing import write_json
+from demur.base.sources import checksum, source_files
 from demur.pipeline.params import CORPORA, Params
 
 
-def record(params: Params, folder: Path) -> None:
+def stage_inputs(params: Params) -> dict[str, dict[str, Any]]:
+    """By stage. A change to any value reruns that stage."""
     source, remedies = params.ingest, params.remedies
-    code = sorted(PACKAGE.rglob("*.*"))
-    built_in, hierarchy = source.data in CORPORA, params.diagnose.hierarchy
-    files: dict[str, list] = {
-        "code": [path for path in code if "__pycache__" not in path.parts],
-        "data": [None if built_in else source.data, source.labels],
-        "hierarchy": [None if hierarchy == "none" else hierarchy],
-        "names": params.report.names,
+    if source.data not in CORPORA and not Path(source.data).exists():
+        raise InputError(
+            f"{source.data} does not exist, and the built-in corpora are {', '.join(CORPORA)}."
+        )
+    own_data = None if source.data in CORPORA else source.data
+    named = params.diagnose.hierarchy
+    hierarchy = [named, _checksum(None if named == "none" else named)]
+    inputs: dict[str, dict[str, Any]] = {
+        "ingest": {"ingest": source, "files": _checksum(own_data, source.labels)},
+        "validate": {"validate": params.validate},
+        "train": {
+            "train": params.train,
+            "remedies": remedies,
+            "columns": [source.text, source.id, source.group],
+            "hierarchy": hierarchy if remedies.wanted else None,
+            "tune": params.tune if params.train.mode == "joint" or remedies.drop else None,
+        },
+        "tune": {"tune": params.tune},
+        "evaluate": {"evaluate": params.evaluate},
+        "explain": {"explain": params.explain},
+        "diagnose": {"diagnose": params.diagnose, "hierarchy": hierarchy},
+        "topology": {"topology": params.topology},
+        "report": {"report": params.report, "files": _checksum(*params.report.names)},
+        "track": {},
+        "gate": {"gate": params.gate},
     }
-    sums = {name: checksum(map(Path, filter(None, paths))) for name, paths in files.items()}
-    sums["data"] += source.data if built_in else ""
-    # Training reads the hierarchy only for a remedy, and the promise only in joint mode.
-    remedied = (hierarchy, sums["hierarchy"]) if remedies.drop or remedies.credit else None
-    joint = params.train.get("mode") == "joint"
-    promised = params.tune.accuracy if joint or remedies.drop else None
-    for name, value in (sums | {"training": [remedied, promised]}).items():
-        write_json(value, folder / f"{name}.json")
+    return {
+        stage: own | {"code": checksum(stage_code(stage, params))} for stage, own in inputs.items()
+    }
 
 
-def checksum(paths: Iterable[Path]) -> str:
-    digest = hashlib.sha256()
-    for path in paths:
-        if not path.exists():
-            raise InputError(
-                f"{path} does not exist; the built-in corpora are {', '.join(CORPORA)}."
-            )
-        for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
-            with file.open("rb") as stream:
-                digest.update(file.name.encode() + hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()
+def stage_code(stage: str, params: Params) -> list[Path]:
+    unused = ["demur.pipeline.params"]  # the values that it gives are recorded instead
+    if not params.remedies.wanted:
+        unused.append("demur.pipeline.remedies")
+    return source_files(f"demur.pipeline.stages.{stage}", without=unused)
+
+
+def _checksum(*names: str | None) -> str:
+    paths = [Path(name) for name in names if name]
+    try:
+        return checksum(paths)
+    except OSError as error:
+        raise InputError(f"{error.filename} can't be read: {error.strerror}.") from None

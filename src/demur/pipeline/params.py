@@ -1,127 +1,90 @@
-"""`params.yaml`, checked: an unknown or ill-typed parameter gets an error that names it."""
+"""`params.yaml`: a section a stage. Any parameter, or a whole section, may be left out."""
 
 import os
-from dataclasses import fields
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from ruamel.yaml import YAML, YAMLError
 
+from demur.abstention.settings import TuningSettings
 from demur.base.errors import InputError
-from demur.diagnosis.ale import Cohorts
-from demur.models.mtcnn.settings import TrainingSettings
+from demur.base.settings import Count, OpenShare, Seed, Settings, Share
+from demur.classifier.settings import ExplanationSettings, TrainingSettings
+from demur.diagnosis.settings import DiagnosisSettings, RemedySettings
+from demur.topology.settings import TopologySettings
 
 CORPORA = ("demo", "tcga", "newsgroups")
 
-Share = Annotated[float, Field(ge=0, le=1)]
-OpenShare = Annotated[float, Field(gt=0, lt=1)]
-Count = Annotated[int, Field(ge=1)]
+
+@dataclass(frozen=True)
+class IngestSettings(Settings):
+    data: str = "demo"  # one of `CORPORA`, or a path
+    text: str | None = None  # from here to `keep`, as in `ColumnNames`
+    id: str | None = None
+    group: str | None = None
+    tasks: list[str] | None = None
+    labels: str | None = None
+    key: str | None = None
+    keep: list[str] = field(default_factory=list)
+    test_share: OpenShare = 0.2
+    split_by_date: str | None = None
+    demo_reports: Count = 5000
+    seed: Seed = 0
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+@dataclass(frozen=True)
+class ValidationSettings(Settings):
+    """The suites in `expectations/` refer to these by name."""
+
+    share_with_text: Share = 1.0
+    min_characters: Count = 1
+    max_characters: Count = 500_000
+    sections: list[str] = field(default_factory=list)
+    share_with_sections: Share = 0.95
+    min_class_reports: Count = 5
 
 
-class Ingest(Section):
-    data: str
-    text: str
-    id: str | None
-    group: str | None
-    tasks: list[str] | None
-    labels: str | None
-    key: str | None
-    keep: list[str]
-    test_share: OpenShare
-    split_by_date: str | None
-    demo_reports: Count
-    seed: Annotated[int, Field(ge=0)]
+@dataclass(frozen=True)
+class EvaluationSettings(Settings):
+    by: list[str] = field(default_factory=list)
 
 
-class Validate(Section):
-    share_with_text: Share
-    min_characters: Count
-    max_characters: Count
-    sections: list[str]
-    share_with_sections: Share
-    min_class_reports: Count
+@dataclass(frozen=True)
+class ReportSettings(Settings):
+    names: list[str] = field(default_factory=list)
 
 
-class Remedies(Section):
-    task: str | None
-    drop: list[Literal["label_noise", "insufficient_information"]]
-    credit: Share
+@dataclass(frozen=True)
+class GateSettings(Settings):
+    min_coverage: Share | dict[str, Share] = 0.2
 
 
-class Tune(Section):
-    accuracy: OpenShare | dict[str, OpenShare]
-
-
-class Evaluate(Section):
-    by: list[str]
-
-
-class Explain(Section):
-    task: str | None
-    top: Count
-
-
-class Diagnose(Section):
-    task: str | None
-    hierarchy: str | None
-    cohorts: dict[str, Any]
-
-
-class Topology(Section):
-    task: str | None
-    distinct: bool
-
-
-class Report(Section):
-    names: list[str]
-
-
-class Gate(Section):
-    min_coverage: Share | dict[str, Share]
-
-
-class Params(Section):
-    """The file holds the defaults, so every parameter is required here."""
-
-    ingest: Ingest
-    checks: Validate = Field(alias="validate")
-    train: dict[str, Any]
-    remedies: Remedies
-    tune: Tune
-    evaluate: Evaluate
-    explain: Explain
-    diagnose: Diagnose
-    topology: Topology
-    report: Report
-    gate: Gate
+@dataclass(frozen=True)
+class Params(Settings):
+    ingest: IngestSettings = field(default_factory=IngestSettings)
+    validate: ValidationSettings = field(default_factory=ValidationSettings)
+    train: TrainingSettings = field(default_factory=TrainingSettings)
+    remedies: RemedySettings = field(default_factory=RemedySettings)
+    tune: TuningSettings = field(default_factory=TuningSettings)
+    evaluate: EvaluationSettings = field(default_factory=EvaluationSettings)
+    explain: ExplanationSettings = field(default_factory=ExplanationSettings)
+    diagnose: DiagnosisSettings = field(default_factory=DiagnosisSettings)
+    topology: TopologySettings = field(default_factory=TopologySettings)
+    report: ReportSettings = field(default_factory=ReportSettings)
+    gate: GateSettings = field(default_factory=GateSettings)
 
 
 def load_params(path: Path = Path("params.yaml")) -> Params:
     try:
-        params = Params.model_validate(YAML(typ="safe").load(path))  # as in DVC, 1e-3 is a number
+        given = YAML(typ="safe").load(path) or {}  # as in DVC, 1e-3 is a number
+        if not isinstance(given, dict):
+            raise InputError("the top level must be sections, such as `ingest:`.")
+        params = Params.of(given)
     except FileNotFoundError:
         raise InputError(f"There is no {path} here: run this in a project's folder.") from None
     except YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    except ValidationError as error:
-        first = error.errors()[0]
-        unknown = first["type"] == "extra_forbidden"
-        problem = "is not a parameter" if unknown else f"is wrong: {first['msg'].lower()}"
-        raise InputError(f"In {path}, {'.'.join(map(str, first['loc'][:2]))} {problem}.") from None
-    for name, kind, given in (
-        ("train", TrainingSettings, params.train),
-        ("diagnose.cohorts", Cohorts, params.diagnose.cohorts),
-    ):
-        if strays := given.keys() - {field.name for field in fields(kind)}:
-            raise InputError(f"In {path}, {name}.{min(strays)} is not a parameter.")
-        try:
-            kind(**given)
-        except InputError as error:
-            raise InputError(f"In {path}, {name}.{error}") from None
-    params.ingest.data = os.environ.get("DEMUR_CORPUS") or params.ingest.data
-    return params
+    except InputError as error:
+        raise InputError(f"In {path}, {error}") from None
+    corpus = os.environ.get("DEMUR_CORPUS") or params.ingest.data  # from `./run.sh CORPUS`
+    return replace(params, ingest=replace(params.ingest, data=corpus))

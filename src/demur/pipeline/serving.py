@@ -1,32 +1,38 @@
-"""The model as MLflow serves it. MLflow copies this file, so that nothing is pickled."""
+"""The model as MLflow serves it."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
-from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 
-import demur
+from demur.base.errors import InputError
+from demur.classifier.classifier import as_ids, load
 
 
-class Served(PythonModel):
+class ServedModel(PythonModel):
     def load_context(self, context: Any) -> None:
-        self.classifier = demur.load(context.artifacts["model"])
+        self.classifier = load(context.artifacts["model"])
 
     def predict(
         self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None
     ) -> pd.DataFrame:
         """The columns of `demur predict` and, if `explain` names a task, its top words."""
+        texts, ids = model_input["text"], model_input.get("id")
         try:
-            codes = self.classifier.predict(model_input["text"], model_input.get("id"))
-            if task := (params or {}).get("explain"):
-                table = self.classifier.explain(model_input["text"], task).table()
-                codes[["words", "scores"]] = table[["words", "scores"]].map(np.ndarray.tolist)
-        except demur.InputError as error:  # MLflow passes only its own errors on to the client
+            task = (params or {}).get("explain")
+            codes = (
+                self._explained(texts, ids, task) if task else self.classifier.predict(texts, ids)
+            )
+        except InputError as error:  # MLflow passes only its own errors on to the client
             raise MlflowException.invalid_parameter_value(str(error)) from None
         return codes.astype(object).where(codes.notna(), None)  # NaN is not JSON
 
-
-set_model(Served())
+    def _explained(self, texts: pd.Series, ids: pd.Series | None, task: str) -> pd.DataFrame:
+        names, parts = as_ids(ids, len(texts)), []
+        for each in self.classifier.explain_in_batches(texts, task):
+            assert each.inference is not None
+            codes, names = each.inference.predictions(names[: len(each)]), names[len(each) :]
+            parts.append(codes.join(each.table()[["words", "scores"]].map(np.ndarray.tolist)))
+        return pd.concat(parts).set_axis(texts.index)

@@ -24,6 +24,10 @@ def sum_by_word(tokens: Tokens, values: np.ndarray, words: int) -> Bags:
     return Bags(*_sum_by_word(tokens.ids, tokens.offsets, values, words, shares))
 
 
+def count_words(tokens: Tokens, words: int) -> Bags:
+    return sum_by_word(tokens, np.ones(len(tokens.ids), np.float32), words)
+
+
 def largest(bags: Bags, top: int) -> Bags:
     """Each row's `top` entries by magnitude, largest first, without zeros."""
     match_torch_threads()

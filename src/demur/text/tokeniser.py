@@ -7,7 +7,7 @@ minus (`ER-`) and each character of a script written without spaces are tokens o
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from hashlib import blake2b
 from itertools import pairwise
 
@@ -45,10 +45,26 @@ class TokenisedTexts:
     spans: np.ndarray  # (tokens, 2) start and end in its text, in characters; if asked for
     offsets: np.ndarray  # (texts + 1,)
 
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def take(self, rows: np.ndarray) -> "TokenisedTexts":
+        positions, offsets = ragged_positions(self.offsets, rows)
+        spans = self.spans[positions] if len(self.spans) else self.spans
+        return TokenisedTexts(self.keys[positions], spans, offsets)
+
+    @cached_property
     def digests(self) -> np.ndarray:
         """A hash of each text's words, blind to case, spacing and line ends."""
         hashes = (blake2b(self.keys[a:b].data, digest_size=8) for a, b in pairwise(self.offsets))
         return np.frombuffer(b"".join(each.digest() for each in hashes), np.int64)
+
+
+def ragged_positions(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where the tokens of some rows are, and the offsets of those rows once they are taken."""
+    lengths = offsets[rows + 1] - offsets[rows]
+    taken = np.append(0, lengths.cumsum())
+    return np.arange(taken[-1]) + np.repeat(offsets[rows] - taken[:-1], lengths), taken
 
 
 def as_texts(texts: Iterable[str | None]) -> pa.LargeStringArray:
@@ -102,7 +118,7 @@ def _decode(octets: np.ndarray, at: int) -> tuple[int, int]:
 
 
 @kernel(inline="always")
-def _look(
+def _character(
     octets: np.ndarray, at: int, stop: int, kinds: np.ndarray, folded: np.ndarray
 ) -> tuple[int, np.uint64, int]:
     """The kind and folded form of the character at a byte, and the byte after it."""
@@ -129,9 +145,9 @@ def _scan_text(
     seed, prime = np.uint64(_SEED), np.uint64(_PRIME)
     count, place, begun, key, before = 0, 0, -1, seed, GAP
     while at <= stop:  # the gap past the end closes the last word
-        kind, form, at = _look(octets, at, stop, kinds, folded)
+        kind, form, at = _character(octets, at, stop, kinds, folded)
         if begun >= 0 and kind in (POINT, HYPHEN):
-            ahead = _look(octets, at, stop, kinds, folded)[0]
+            ahead = _character(octets, at, stop, kinds, folded)[0]
             if kind == POINT and before == DIGIT and ahead == DIGIT:
                 kind = DIGIT
             elif kind == HYPHEN and ahead == LETTER and key == np.uint64(_NON):
@@ -174,7 +190,7 @@ def _scan_all(
     for share in numba.prange(len(shares) - 1):
         out = begin = bounds[shares[share]] - bounds[0]
         for i in range(shares[share], shares[share + 1]):
-            # Fresh memory is dear, so spans that nobody wants overwrite each other.
+            # Touching new memory is slow, so spans that are not wanted overwrite each other.
             places = spans[out if with_spans else begin :]
             n = _scan_text(octets, bounds[i], bounds[i + 1], kinds, folded, keys[out:], places)
             out += n

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import torch
 from scipy import sparse
 
 from demur.base.neighbours import nearest
-from demur.text.bags import sum_by_word
+from demur.text.bags import count_words
 from demur.text.tokens import Tokens
 from demur.topology.dropout import Statistics
 from demur.topology.keywords import RANKING_MASS, WordSpace, find_keywords
@@ -19,6 +19,21 @@ from demur.topology.mapper import Graph, mapper_graph
 
 ACCURATE = 0.97
 SIMILAR, QUERY_WORDS = 5, 10
+
+
+class WordScore(TypedDict):
+    word: str
+    dtm: float
+    contrast: float
+
+
+class Placement(TypedDict):
+    """Where a new report falls in the atlas."""
+
+    node: int
+    similar: list[int]  # the rows of the most similar reports
+    distances: list[float]  # to them
+    keywords: list[WordScore]
 
 
 @dataclass(frozen=True)
@@ -77,10 +92,7 @@ class Atlas:
             find_keywords(space, bags, tokens, regions),
         )
 
-    def place(
-        self, features: np.ndarray, predicted: np.ndarray, tokens: Tokens
-    ) -> list[dict[str, Any]]:
-        """For each unseen report: its node, its most similar reports, and its keywords' scores."""
+    def place(self, features: np.ndarray, predicted: np.ndarray, tokens: Tokens) -> list[Placement]:
         squares, similar = nearest(
             torch.from_numpy(self.reduce(features)), torch.from_numpy(self.reduced), SIMILAR
         )
@@ -119,6 +131,6 @@ def word_counts(tokens: Tokens, words: int) -> sparse.csr_array:
     parts = []
     for start in range(0, len(tokens), 8192):
         block = tokens.between(start, start + 8192)
-        bags = sum_by_word(block, np.ones(len(block.ids), "f4"), words)
+        bags = count_words(block, words)
         parts.append(sparse.csr_array(tuple(bags), (len(block), words), copy=True))
     return sparse.vstack(parts, "csr")

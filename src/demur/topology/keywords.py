@@ -47,7 +47,7 @@ class WordSpace:
         """Add `word`, `dtm_m` and `contrast_m` to rows of `label` and `ids` (a word or a phrase).
 
         The contrast is the dtm to all other labels' words less the dtm to this label's. Common
-        words are near every label, so only the contrast puts the telling ones first.
+        words are near every label, so only the contrast puts the distinctive ones first.
         """
         which, phrases = pd.factorize(asked["ids"])
         labels, label = np.unique(asked["label"].to_numpy(int), return_inverse=True)

@@ -1,28 +1,25 @@
-"""The atlas of one of our classifiers, with its classes and reports named."""
+"""The atlas of one of our models, with its classes and reports named."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from demur.base.errors import InputError
-from demur.classifier.classifier import Classifier
 from demur.classifier.inference import Inference
+from demur.classifier.model import Model
 from demur.classifier.training_set import number_labels
 from demur.corpus.splits import patients_of
-from demur.models.mtcnn.training import TEMPERATURE
 from demur.text.tokeniser import as_texts
-from demur.text.tokens import Tokens
 from demur.topology.atlas import ACCURATE, Atlas
-from demur.topology.dropout import Statistics, mean_probabilities
+from demur.topology.dropout import Statistics
+from demur.topology.observations import Observations, dropout_probabilities
 
 
 @dataclass(frozen=True)
 class ModelAtlas:
-    classifier: Classifier
+    model: Model
     task: str
     classes: list[str]
     reports: pd.DataFrame  # `row`, `id` and `label` of each report in the atlas
@@ -32,45 +29,30 @@ class ModelAtlas:
     @classmethod
     def of(
         cls,
-        classifier: Classifier,
-        batches: Iterable[pd.DataFrame],
-        task: str | None,
+        model: Model,
+        task: str,
+        observed: Observations,
+        reports_read: int,
         distinct: bool = False,
     ) -> "ModelAtlas":
-        model = classifier.model
-        task = model.task_named(task)
-        classes, tables, parts, unlabelled = {task: model.classes[task]}, [], [], 0
-        for batch in batches:
-            labels, classes = number_labels(batch, classes)
-            known = labels[:, 0] >= 0
-            unlabelled += int((~known).sum())
-            batch, labels = batch[known], labels[known, 0]
-            reading = Inference(model, as_texts(batch["text"]))
-            features, probabilities = _observe(reading, task)
-            table = batch.reindex(columns=["id", "group"]).reset_index(names="row")
-            statistics = Statistics.of(probabilities, labels)._asdict()
-            tables.append(table.assign(digest=reading.digests, label=labels, **statistics))
-            parts.append((features, reading.tokens))
-        reports = pd.concat(tables, ignore_index=True)
+        reports, network = observed.reports, model.predictor.network
         if reports.empty:
             raise InputError(f"No report has a label for '{task}'.")
-        features = np.concatenate([part[0] for part in parts])
-        tokens = Tokens.join([part[1] for part in parts])
-        del parts  # nearly half the memory
-        network = model.predictor.network
+        labels, classes = number_labels(
+            reports["label"].to_frame(task), {task: model.classes[task]}
+        )
         atlas = Atlas.build(
-            features,
+            observed.features,
             Statistics(reports["predicted"].to_numpy(), reports["p_true"].to_numpy()),
-            reports["label"].to_numpy(),
-            tokens,
+            labels[:, 0],
+            observed.tokens,
             network.vocabulary.words,
-            torch.cat([net.embedding - net.embedding.mean(0) for net in network.members], dim=1),
+            network.word_vectors(),
             patients_of(reports["group"], reports["digest"].to_numpy()),
             distinct,
         )
-        return cls(
-            classifier, task, classes[task], reports[["row", "id", "label"]], atlas, unlabelled
-        )
+        named = reports[["row", "id"]].assign(label=labels[:, 0])
+        return cls(model, task, classes[task], named, atlas, reports_read - len(reports))
 
     def keywords(self, kind: str | None = None, region: str | None = None) -> pd.DataFrame:
         """Words or phrases, of the accurate or the inaccurate nodes; by default all."""
@@ -88,7 +70,7 @@ class ModelAtlas:
             members=[ids[rows].tolist() for rows in graph.nodes],
             reports=[numbers[rows].tolist() for rows in graph.nodes],
         )
-        synthetic = self.classifier.model.synthetic
+        synthetic = self.model.synthetic
         return {
             "directed": False,
             "multigraph": False,
@@ -98,11 +80,12 @@ class ModelAtlas:
         }
 
     def place(self, queries: pd.DataFrame) -> list[dict[str, Any]]:
-        """The paper's Table 5, for each unseen report."""
-        reading = Inference(self.classifier.model, as_texts(queries["text"]))
-        features, probabilities = _observe(reading, self.task)
+        """The paper's Table 5, for each new report, as `query.json` holds it."""
+        inference = Inference.of(self.model, as_texts(queries["text"]))
+        features = inference.scores.features.cpu().numpy()
+        probabilities = dropout_probabilities(inference, self.task)
         ids = self.reports["id"].to_numpy()
-        placed = self.atlas.place(features, probabilities.argmax(1), reading.tokens)
+        placed = self.atlas.place(features, probabilities.argmax(1), inference.tokens)
         return [
             {
                 "id": name,
@@ -134,13 +117,3 @@ class ModelAtlas:
     def nodes(self) -> pd.DataFrame:
         names, nodes = np.array(self.classes, object), self.atlas.nodes.round(4)
         return nodes.assign(label=names[nodes["label"]], predicted=names[nodes["predicted"]])
-
-
-def _observe(reading: Inference, task: str) -> tuple[np.ndarray, np.ndarray]:
-    """Pooled features and Monte Carlo probabilities."""
-    model, features = reading.model, reading.done.features
-    network, outputs = model.predictor.network, model.outputs(task)
-    head, bias = network.head[outputs], network.head_bias[outputs]
-    temperature = 1 if model.recipe.mode == "joint" else TEMPERATURE
-    probabilities = mean_probabilities(features, head, bias, model.recipe.dropout, temperature)
-    return features.cpu().numpy(), probabilities

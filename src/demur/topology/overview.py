@@ -1,4 +1,4 @@
-"""What the report draws of a model_atlas: the largest nodes, and the commonest labels' keywords."""
+"""Reduce an atlas to what the report draws: the largest nodes, and common labels' keywords."""
 
 from typing import Any
 
@@ -9,14 +9,16 @@ from scipy.spatial.distance import cdist
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import minmax_scale
 
+from demur.topology.keywords import RANKING_MASS
 from demur.topology.model_atlas import ModelAtlas
+from demur.topology.results import Keyword, MappedWord, Member, Node, TopologyOverview
 
 LABELS, WORDS, NODES, NODE_REPORTS = 12, 12, 1500, 3
 MAP_GRID = (9, 36)  # columns and rows; more cells than LABELS * WORDS
 SAMPLE, TYPICAL = 200, 0.25  # a node's keyword is in this share of a sample of its reports
 
 
-def findings(model_atlas: ModelAtlas) -> dict[str, Any]:
+def topology_overview(model_atlas: ModelAtlas) -> TopologyOverview:
     atlas, nodes, keywords = model_atlas.atlas, model_atlas.nodes(), model_atlas.keywords()
     shown = nodes.nlargest(NODES, "size").sort_index()
     commonest = model_atlas.reports["label"].value_counts().index[:LABELS]
@@ -24,32 +26,41 @@ def findings(model_atlas: ModelAtlas) -> dict[str, Any]:
     index = pd.Index(atlas.space.words)
     candidates = model_atlas.keywords("word").groupby("label")["word"]
     by_label = {label: index.get_indexer(words.unique()) for label, words in candidates}
+    members = model_atlas.reports[["row", "id"]].to_numpy()
 
-    def details(node: int, label: str) -> dict[str, Any]:
-        rows, words = atlas.graph.nodes[node], by_label.get(label, np.zeros(0, int))
+    def node(number: int, figures: dict[str, Any]) -> Node:
+        rows, words = atlas.graph.nodes[number], by_label.get(figures["label"], np.zeros(0, int))
         present = atlas.bags[rows[:SAMPLE]][:, words].toarray() > 0
-        return {
-            "keywords": index[words[present.mean(0) >= TYPICAL][:WORDS]].tolist(),
-            "reports": model_atlas.reports.loc[rows[:NODE_REPORTS], ["row", "id"]].to_dict(
-                "records"
-            ),
-        }
+        return Node(
+            **figures,
+            keywords=index[words[present.mean(0) >= TYPICAL][:WORDS]].tolist(),
+            reports=[Member(*each) for each in members[rows[:NODE_REPORTS]]],
+        )
 
     top = keywords[keywords["label"].isin(labels) & (keywords["rank"] <= WORDS)]
+    scored = [
+        "label",
+        "region",
+        "kind",
+        "rank",
+        "word",
+        f"dtm_{RANKING_MASS}",
+        f"contrast_{RANKING_MASS}",
+    ]
     mapped = top.loc[(top["kind"] == "word") & (top["region"] == "accurate"), ["label", "word"]]
     x, y = _flatten(atlas.space.vectors[index.get_indexer(mapped["word"])].cpu().numpy()).T
     edges = shown.index.get_indexer(atlas.graph.edges.ravel()).reshape(-1, 2)
-    return {
-        "task": model_atlas.task,
-        "reports": len(model_atlas.reports),
-        "all_nodes": len(nodes),
-        "notes": model_atlas.notes(),
-        "labels": labels,
-        "nodes": [node | details(i, node["label"]) for i, node in shown.to_dict("index").items()],
-        "edges": edges[(edges >= 0).all(1)],
-        "keywords": top.to_dict("records"),
-        "map": mapped.assign(x=x, y=y).to_dict("records"),
-    }
+    return TopologyOverview(
+        task=model_atlas.task,
+        reports=len(model_atlas.reports),
+        all_nodes=len(nodes),
+        notes=model_atlas.notes(),
+        labels=labels,
+        nodes=[node(*each) for each in shown.to_dict("index").items()],
+        edges=edges[(edges >= 0).all(1)].tolist(),
+        keywords=[Keyword(*row) for row in top[scored].itertuples(index=False)],
+        map=[MappedWord(*row) for row in mapped.assign(x=x, y=y).itertuples(index=False)],
+    )
 
 
 def _flatten(vectors: np.ndarray) -> np.ndarray:

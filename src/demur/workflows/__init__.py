@@ -1,1 +1,4 @@
-"""The work of each command, from files to files. The command line and the stages both call it."""
+"""Each command's work, from files to files.
+
+A workflow prints nothing. It returns a dataclass, whose `str` is what the command says.
+"""

@@ -1,32 +1,78 @@
-"""Commands that need no model."""
+"""DATA, as the workflows open it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from tqdm import tqdm
 
-from demur.base.writing import write_table
-from demur.corpus import check as checking
-from demur.corpus.reader import ColumnNames
-from demur.corpus.synthetic import generate
-from demur.workflows.reports import Reports
+from demur.base.progress import with_progress
+from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Reader
 
+if TYPE_CHECKING:
+    from demur.classifier.model import Model
 
-def demo(count: int, out: Path, seed: int = 0) -> list[str]:
-    def batches() -> Iterator[pd.DataFrame]:
-        with tqdm(total=count, unit=" reports", delay=2, leave=False, disable=None) as bar:
-            for batch in generate(count, seed):
-                yield batch
-                bar.update(len(batch))
-
-    write_table(batches(), out)
-    return [f"Wrote {count:,} synthetic reports to {out}."]
+MOST_NAMED = 15
+OVERVIEW = "findings.json"  # in the folders of `diagnose` and `topology`
 
 
-def check(data: Path, layout: ColumnNames, out: Path | None = None) -> list[str]:
-    reports = Reports(data, layout, lenient=True)
-    findings = checking.check(reports)
-    if out:
-        write_table(findings.table(), out, inputs=reports.files)
-    return [findings.summary(), *reports.unused()]
+class DataReader(Reader):
+    """A reader that shows its progress, and has notes at the end on what it could not use."""
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        return with_progress(super().__iter__(), self.path.name)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (self.path, *filter(None, [self.columns.labels]))
+
+    def notes(self) -> list[str]:
+        log = self.log
+        counts = {
+            **log.notes,
+            "reports have no row in the labels file": log.unmatched_reports,
+            "rows of labels match no report": log.unmatched_labels,
+            "reports have rows of labels that disagree": log.ambiguous,
+        }
+        return [f"Note: {count:,} {what}" for what, count in counts.items() if count]
+
+    def training_notes(self) -> list[str]:
+        ungrouped = "Note: with no group column, each text counts as a different person's."
+        return self.notes() + self.unused_column_notes() + [ungrouped] * (not self.grouped)
+
+    def unused_column_notes(self) -> list[str]:
+        """Where the tasks were found and not named, the columns that may have been meant too."""
+        if self.columns.tasks is not None or not (unused := self.unused_columns()):
+            return []
+        shown = ", ".join(unused[:MOST_NAMED]) + ", ..." * (len(unused) > MOST_NAMED)
+        return [f"Note: these columns are not used as labels, unless --tasks names them: {shown}"]
+
+
+def open_texts(model: "Model", data: Path, columns: ColumnNames) -> DataReader:
+    """The texts alone. Columns that are not named are looked for as they were in training."""
+    return DataReader(data, replace(columns, tasks=(), usual={**model.columns, **columns.usual}))
+
+
+def open_labelled(model: "Model", data: Path, columns: ColumnNames, *extra: str) -> DataReader:
+    """The texts, with the labels that DATA has for the model's tasks and for the `extra` ones."""
+    columns = replace(columns, tasks=tuple(model.classes), usual=model.columns)
+    return DataReader(data, columns, optional_tasks=True, extra_tasks=extra)
+
+
+def default_task(class_counts: Mapping[str, int], preferred: str) -> str:
+    """`preferred` if there is such a task, else the task with the most classes."""
+    if preferred in class_counts:
+        return preferred
+    return max(class_counts, key=class_counts.__getitem__, default=preferred)
+
+
+def texts_of(frames: Iterable[pd.DataFrame], rows: set[int]) -> dict[int, str]:
+    return {
+        row: text for frame in frames for row, text in frame["text"][frame.index.isin(rows)].items()
+    }
+
+
+def left_out_notes(count: int) -> list[str]:
+    return [f"Left out {count:,} texts that the model was trained on."] if count else []

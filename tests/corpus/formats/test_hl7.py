@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from demur.base.errors import InputError
-from demur.corpus.reader import ColumnNames, Reader
+from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Reader
 
 MSH = "MSH|^~\\&||North Lab^1^CLIA|||2021||ORU^R01|m1|P|2.5.1"
 PID = "PID|1||111223333^^^^SS~0042^^^^MR||Quixote^Don"

@@ -4,7 +4,8 @@ import re
 import pytest
 
 from demur.base.errors import InputError
-from demur.corpus.reader import ColumnNames, Reader
+from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Reader
 
 XML = """<?xml version="1.0" encoding="UTF-8"?>
 <NaaccrData xmlns="http://naaccr.org/naaccrxml">

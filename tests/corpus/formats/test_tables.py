@@ -16,8 +16,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from demur.base.errors import InputError
+from demur.corpus.column_names import ColumnNames
 from demur.corpus.formats import delimited, streams
-from demur.corpus.reader import ColumnNames, Reader
+from demur.corpus.reader import Reader
 
 HEADER = ["id", "patient_id", "text", "site"]
 ROWS = [

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from demur.base.errors import InputError
+from demur.base.settings import Count, checked
 from demur.corpus.synthetic.cases import draw_cases
 from demur.corpus.synthetic.writer import Writer
 
@@ -25,8 +25,7 @@ COLUMNS = [
 
 def generate(n: int, seed: int = 0) -> Iterator[pd.DataFrame]:
     """Yield `n` reports in batches. A smaller `n` gives the first rows of a larger one."""
-    if n < 1:
-        raise InputError(f"The number of reports must be at least 1, not {n}.")
+    n = checked("The number of reports", n, Count)
     # Two streams, so that rewording a phrase leaves the labels as they were.
     cases = draw_cases(random.Random(f"cases {seed}"))
     writer = Writer(random.Random(f"words {seed}"))

@@ -115,8 +115,8 @@ def draw_cases(rng: Random) -> Iterator[tuple[Tumour, Statement]]:
         if subsite == "C342":  # only the right lung has a middle lobe
             side = "right"
         tumour = Tumour(patient, site, subsite, histology, side, behavior)
-        telling = statement_choices[site.system].get(histology)
+        choice = statement_choices[site.system].get(histology)
         while True:
-            yield tumour, telling.draw(rng) if telling else Statement(None, histology)
+            yield tumour, choice.draw(rng) if choice else Statement(None, histology)
             if rng.random() >= ANOTHER_REPORT:
                 break

@@ -1,1 +1,1 @@
-"""The multitask CNN: tokens, the lookup kernels, GradInp, the loss and the training loop."""
+"""The multitask CNN: the network, its lookup kernels, GradInp and the training loop."""

@@ -11,30 +11,30 @@ import torch
 
 from demur.base.files import replacing
 
-FORMAT = 1  # raise it when training changes, so that older checkpoints are not resumed
+FORMAT = 2  # raise it when training changes, so that older checkpoints are not resumed
 
 
 def save(
     path: Path,
     network: torch.nn.Module,
     optimiser: torch.optim.Optimizer | None,
-    notes: dict[str, Any],
+    state: dict[str, Any],
 ) -> None:
     tensors = dict(network.state_dict())
-    for index, state in (optimiser.state_dict()["state"] if optimiser else {}).items():
-        tensors |= {f"{index}/{name}": value for name, value in state.items()}
+    for index, moments in (optimiser.state_dict()["state"] if optimiser else {}).items():
+        tensors |= {f"{index}/{name}": value for name, value in moments.items()}
     with replacing(path) as draft:
-        safetensors.torch.save_file(tensors, draft, {"notes": json.dumps(notes)})
+        safetensors.torch.save_file(tensors, draft, {"state": json.dumps(state)})
 
 
 def restore(
     path: Path, network: torch.nn.Module, optimiser: torch.optim.Optimizer
 ) -> dict[str, Any]:
-    """Load the weights and the optimiser's moments, and return the notes; none if it is damaged."""
+    """Load the weights and the optimiser's moments, and return the state, if it is intact."""
     try:
         tensors = safetensors.torch.load_file(path)
         with safetensors.safe_open(path, "pt") as file:
-            notes = file.metadata()
+            state = file.metadata()
     except safetensors.SafetensorError:
         return {}
     network.load_state_dict({name: tensors.pop(name) for name in network.state_dict()})
@@ -43,7 +43,7 @@ def restore(
         index, name = key.split("/")
         moments.setdefault(int(index), {})[name] = value
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-    return json.loads(notes["notes"])
+    return json.loads(state["state"])
 
 
 def discard(folder: Path) -> None:

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor
 
 from demur.base.errors import InputError
-from demur.models.mtcnn.settings import TrainingSettings
+from demur.base.settings import checked
+from demur.models.mtcnn.settings import AUTO_DEVICE, Device
 from demur.text.tokens import Tokens
 
 
 def choose_device(name: str) -> torch.device:
-    TrainingSettings(device=name)  # checks the name
-    if name == "auto":
+    if checked("device", name, Device) == AUTO_DEVICE:
         name = "cuda" if torch.cuda.is_available() else "cpu"
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():

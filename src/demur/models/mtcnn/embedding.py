@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from demur.base.kernels import kernel
-from demur.text.tokens import Subset
+from demur.text.corpus import Subset
 
 WINDOW = 5
 CONTEXTS = 2048  # the commonest words; the rest say little about their neighbours
@@ -13,7 +13,7 @@ NOISE = 0.45
 
 
 def cooccurrence_vectors(subset: Subset, dim: int, seed: int) -> torch.Tensor:
-    """(words, dim) unit vectors, near each other for words that keep the same company."""
+    """(words, dim) unit vectors, near each other for words that occur in the same contexts."""
     order = np.random.default_rng(seed).permutation(len(subset))
     within = subset.corpus.lengths[subset.rows[order]].cumsum() <= MAX_TOKENS
     tokens, words = subset.take(order[within]), len(subset.vocabulary)
@@ -24,7 +24,7 @@ def cooccurrence_vectors(subset: Subset, dim: int, seed: int) -> torch.Tensor:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         left, values, _ = torch.svd_lowrank(ppmi, q=min(dim, ppmi.shape[1]), niter=2)
-        # Noise parts words with the same company (left, right) and fills any spare dimensions.
+        # Noise separates words with the same contexts (left, right), and fills spare dimensions.
         vectors = torch.randn(words, dim) * NOISE / dim**0.5
     vectors[:, : len(values)] += torch.nn.functional.normalize(left * values.sqrt())
     return torch.nn.functional.normalize(vectors)

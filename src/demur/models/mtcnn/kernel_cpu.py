@@ -26,9 +26,9 @@ class Pooling:
 
 
 @kernel(inline="always")
-def _better(leader: Any, value: Any, start: int) -> Any:
-    """The leading (value, start) after one more window. The first of equals stays."""
-    best, where = leader
+def _better(best_so_far: Any, value: Any, start: int) -> Any:
+    """The best (value, start) after one more window. The first of equals stays."""
+    best, where = best_so_far
     here = spread(np.int32(start))
     return if_greater(value, best, value, best), if_greater(value, best, here, where)
 

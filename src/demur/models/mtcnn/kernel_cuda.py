@@ -49,7 +49,7 @@ def _pool(
     begin = tl.load(offsets + report)
     n = (tl.load(offsets + report + 1) - begin).to(tl.int32)
 
-    # Each row of the tile keeps its own leader, so the rows meet only once, after the loop.
+    # Each row of the tile keeps its own best window, so the rows meet only once, after the loop.
     best = tl.full((POSITIONS, FILTERS), float("-inf"), tl.float32)
     where = tl.zeros((POSITIONS, FILTERS), tl.int32)
     tile = tl.zeros((), tl.int32) + (1 - WIDTH)

@@ -15,16 +15,17 @@ from tqdm import tqdm
 from demur.base.loss import abstention_loss, abstention_odds
 from demur.models.mtcnn import checkpoint
 from demur.models.mtcnn.device import choose_device, to_device
+from demur.models.mtcnn.dropout import dropout_mask
 from demur.models.mtcnn.embedding import cooccurrence_vectors
 from demur.models.mtcnn.network import Mtcnn
-from demur.models.mtcnn.settings import TrainingSettings
-from demur.text.tokens import Subset
+from demur.models.mtcnn.settings import NetworkSettings
+from demur.text.corpus import Subset
 
 EMBEDDING_NORM = 2.0
 EMBEDDING_RATE = 8.0  # times the learning rate: a word is updated far less often than a filter
 WEIGHT_DECAY = 0.3
-SMOOTHING = 0.04  # anchors the logits, so that their size says how familiar a report is
-TEMPERATURE = 0.8  # undoes the smoothing's shyness, where a probability is read at face value
+SMOOTHING = 0.04  # bounds the logits, so that their size says how familiar a report is
+TEMPERATURE = 0.8  # sharpens the smoothed probabilities, where they are read as chances
 WARM_UP, LAST_RATE = 0.15, 0.03  # of the steps, and of the peak learning rate
 
 
@@ -33,7 +34,7 @@ class Targets:
     """What to learn, for every report of the corpus."""
 
     labels: np.ndarray  # (reports, tasks) class numbers; -1 masks that task alone
-    classes: Sequence[int]  # a task
+    class_counts: Sequence[int]  # of each task
     # By task: each report's row in a (rows, classes) table of the credit that an answer earns.
     credit: Mapping[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
@@ -57,20 +58,23 @@ class Trainer:
         self,
         subset: Subset,
         targets: Targets,
-        recipe: TrainingSettings,
+        settings: NetworkSettings,
         seed: int,
         joint: bool = False,
     ) -> None:
-        self.subset, self.targets, self.recipe = subset, targets, recipe
-        self.sizes = [count + joint for count in targets.classes]
-        self.device = choose_device(recipe.device)
-        vectors = cooccurrence_vectors(subset, recipe.dim, seed) * EMBEDDING_NORM
-        network = Mtcnn.starting_from(vectors, recipe.filters, sum(self.sizes), seed)
+        self.subset, self.targets, self.settings = subset, targets, settings
+        self.sizes = [count + joint for count in targets.class_counts]
+        self.device = choose_device(settings.device)
+        vectors = cooccurrence_vectors(subset, settings.dim, seed) * EMBEDDING_NORM
+        network = Mtcnn.starting_from(vectors, settings.filters, sum(self.sizes), seed)
         self.network = network.to(self.device)
         embedding, *others = self.network.parameters()
-        groups = [{"params": [embedding], "pace": EMBEDDING_RATE}, {"params": others, "pace": 1.0}]
+        groups = [
+            {"params": [embedding], "scale": EMBEDDING_RATE},
+            {"params": others, "scale": 1.0},
+        ]
         self.optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
-        self.noise = torch.Generator(self.device)
+        self.generator = torch.Generator(self.device)
         self.rank, self.world = 0, 1
         if dist.is_initialized():
             self.rank, self.world = dist.get_rank(), dist.get_world_size()
@@ -79,10 +83,10 @@ class Trainer:
     def step(self, batch: np.ndarray, rate: float, alphas: Sequence[float] | None = None) -> Tensor:
         """Learn from some positions of the subset. Returns this process's summed loss."""
         for group in self.optimiser.param_groups:
-            group["lr"] = self.recipe.learning_rate * group["pace"] * rate
+            group["lr"] = self.settings.learning_rate * group["scale"] * rate
         mine = slice(*(len(batch) * rank // self.world for rank in (self.rank, self.rank + 1)))
         shape = (len(batch), self.network.bias.numel())
-        dropout = dropout_mask(shape, self.recipe.dropout, self.noise)[mine]
+        dropout = dropout_mask(shape, self.settings.dropout, self.generator)[mine]
         rows = self.subset.rows[batch[mine]]
         logits = self.model(*to_device(self.subset.encode(rows), self.device), dropout)
         loss = summed_loss(logits.split(self.sizes, 1), self.targets, rows, alphas)
@@ -95,46 +99,46 @@ class Trainer:
 def train(
     subset: Subset,
     targets: Targets,
-    recipe: TrainingSettings,
+    settings: NetworkSettings,
     seed: int,
-    progress: TrainingState,
+    state: TrainingState,
     *,
     after_epoch: Callable[[Mtcnn, TrainingState], None] | None = None,
     resume: Path | None = None,
     title: str = "a network",
 ) -> Mtcnn:
     """Train one network, saving each epoch to `resume` and going on from what is there."""
-    assert recipe.epochs and recipe.batch_size, "the recipe must be sized for the corpus"
-    trainer = Trainer(subset, targets, recipe, seed, joint=progress.alphas is not None)
+    assert settings.epochs and settings.batch_size, "the settings must be sized for the corpus"
+    trainer = Trainer(subset, targets, settings, seed, joint=state.alphas is not None)
     if resume and resume.exists():
-        vars(progress).update(checkpoint.restore(resume, trainer.network, trainer.optimiser))
-    steps = -(-len(subset) // recipe.batch_size)
-    planned, done = recipe.epochs * steps, len(progress.epochs) * steps
-    if trainer.rank == 0 and not progress.finished:
+        vars(state).update(checkpoint.restore(resume, trainer.network, trainer.optimiser))
+    steps = -(-len(subset) // settings.batch_size)
+    planned, done = settings.epochs * steps, len(state.epochs) * steps
+    if trainer.rank == 0 and not state.finished:
         logging.getLogger(__name__).info(
-            f"Training {title}: {len(subset):,} texts, {recipe.epochs} epochs"
+            f"Training {title}: {len(subset):,} texts, {settings.epochs} epochs"
         )
     bar = tqdm(
         desc=title, total=planned, initial=done, leave=False, disable=trainer.rank > 0 or None
     )
-    while not progress.finished:
-        rng = np.random.default_rng([seed, len(progress.epochs)])  # so a resumed run is the same
-        trainer.noise.manual_seed(int(rng.integers(2**62)))
+    while not state.finished:
+        rng = np.random.default_rng([seed, len(state.epochs)])  # so a resumed run is the same
+        trainer.generator.manual_seed(int(rng.integers(2**62)))
         total = torch.zeros((), device=trainer.device)
         for batch in np.array_split(rng.permutation(len(subset)), steps):
             done += 1
             rate = np.interp(done / planned, (0, WARM_UP, 1), (0, 1, LAST_RATE))
-            total += trainer.step(batch, float(rate), progress.alphas)
+            total += trainer.step(batch, float(rate), state.alphas)
             bar.update()
         if trainer.world > 1:
             dist.all_reduce(total)
-        progress.epochs.append({"loss": total.item() / len(subset)})
-        progress.finished = len(progress.epochs) >= recipe.epochs
+        state.epochs.append({"loss": total.item() / len(subset)})
+        state.finished = len(state.epochs) >= settings.epochs
         if after_epoch:
-            after_epoch(trainer.network, progress)
+            after_epoch(trainer.network, state)
         if resume and trainer.rank == 0:
-            optimiser = None if progress.finished else trainer.optimiser
-            checkpoint.save(resume, trainer.network, optimiser, vars(progress))
+            optimiser = None if state.finished else trainer.optimiser
+            checkpoint.save(resume, trainer.network, optimiser, vars(state))
     bar.close()
     return trainer.network.requires_grad_(False)
 
@@ -146,7 +150,7 @@ def summed_loss(
     labels = torch.from_numpy(targets.labels[rows]).to(logits[0].device, torch.int64)
     losses = []
     for task, (outputs, label) in enumerate(zip(logits, labels.T, strict=True)):
-        log_p = outputs[:, : targets.classes[task]].log_softmax(1)
+        log_p = outputs[:, : targets.class_counts[task]].log_softmax(1)
         if task in targets.credit:
             row_of, table = targets.credit[task]
             h = -(log_p + torch.from_numpy(table[row_of[rows]]).to(log_p).log()).logsumexp(1)
@@ -158,7 +162,3 @@ def summed_loss(
             loss = abstention_loss(h, abstention_odds(outputs), alphas[task])
         losses.append(loss * (label >= 0))
     return torch.stack(losses).sum() / len(losses)
-
-
-def dropout_mask(shape: tuple[int, ...], rate: float, generator: torch.Generator) -> Tensor:
-    return (torch.rand(shape, generator=generator, device=generator.device) >= rate) / (1 - rate)

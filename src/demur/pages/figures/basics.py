@@ -11,7 +11,7 @@ GREY = "#A6ACB3"
 SYMBOLS = ["circle", "diamond", "square", "triangle-up", "cross", "x"]
 
 
-def plain(text: object, most: int = 40) -> str:
+def escaped(text: object, most: int = 40) -> str:
     """Plotly reads tags and %{fields} in its labels, so users' words are escaped for it too."""
     text = str(text)
     short = text if len(text) <= most else text[: most - 1] + "\u2026"

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from demur.pages.figures.basics import COLOURS, GREY, SYMBOLS, Figure, Namer, figure, plain
+from demur.pages.figures.basics import COLOURS, GREY, SYMBOLS, Figure, Namer, escaped, figure
+from demur.topology.results import TopologyOverview
 
 
-def mapper(topology: dict, name: Namer) -> Figure:
-    nodes = pd.DataFrame(topology["nodes"])
-    ends = np.array(topology["edges"], int).reshape(-1, 2)
+def mapper(topology: TopologyOverview, name: Namer) -> Figure:
+    nodes = pd.DataFrame(map(vars, topology.nodes))
+    ends = np.array(topology.edges, int).reshape(-1, 2)
     x, y = (
         np.column_stack([nodes[axis].to_numpy()[ends], np.full(len(ends), None)]).ravel()
         for axis in "xy"
@@ -22,7 +23,7 @@ def mapper(topology: dict, name: Namer) -> Figure:
         "showlegend": False,
     }
     nodes["text"] = [
-        f"{plain(name(n.label))}<br>{n.size:,} reports, {n.accuracy:.1%} accurate"
+        f"{escaped(name(n.label))}<br>{n.size:,} reports, {n.accuracy:.1%} accurate"
         for n in nodes.itertuples()
     ]
     nodes["width"] = 5 + 35 * np.sqrt(nodes["size"] / nodes["size"].max())
@@ -38,9 +39,9 @@ def mapper(topology: dict, name: Namer) -> Figure:
             "marker": marker | outline,
         }
 
-    styles = _label_styles(topology["labels"])
+    styles = _label_styles(topology.labels)
     groups = [
-        (plain(name(label), 30), nodes[nodes["label"] == label], style)
+        (escaped(name(label), 30), nodes[nodes["label"] == label], style)
         for label, style in styles.items()
     ]
     groups.append(("other", nodes[~nodes["label"].isin(styles)], {"color": GREY}))
@@ -78,12 +79,12 @@ def mapper(topology: dict, name: Namer) -> Figure:
     )
 
 
-def keyword_map(topology: dict, name: Namer) -> Figure:
-    words, traces = pd.DataFrame(topology["map"], columns=["label", "word", "x", "y"]), []
-    for label, style in _label_styles(topology["labels"]).items():
+def keyword_map(topology: TopologyOverview, name: Namer) -> Figure:
+    words, traces = pd.DataFrame(map(vars, topology.map), columns=["label", "word", "x", "y"]), []
+    for label, style in _label_styles(topology.labels).items():
         own = words[words["label"] == label]
         text = {
-            "text": [plain(word) for word in own["word"]],
+            "text": [escaped(word) for word in own["word"]],
             "textposition": "middle right",
             "textfont": {"size": 11, "color": style["color"]},
         }
@@ -91,7 +92,7 @@ def keyword_map(topology: dict, name: Namer) -> Figure:
             {
                 **own[["x", "y"]],
                 "mode": "markers+text",
-                "name": plain(name(label), 30),
+                "name": escaped(name(label), 30),
                 "marker": style,
                 "hoverinfo": "text+name",
             }

@@ -1,11 +1,18 @@
+"""A user's project, driven as a user drives it."""
+
 import os
 import re
+import signal
+import socket
 import subprocess
+import time
+from contextlib import contextmanager
 
-import pytest
+import requests
+from distributed.utils import open_port
 from ruamel.yaml import YAML
 
-from demur.pipeline.project import init_project
+from demur.pipeline import registry, store
 from tests.tickets import NAME, NUMBER, TINY, tickets
 
 # Python runs this at start-up. It records and refuses every connection and name look-up.
@@ -62,22 +69,42 @@ class Project:
         self.call("git", "add", "--all")
         self.call("git", "commit", "--quiet", "--message", "Record a run")
 
+    def fill(self):
+        """With tickets, in which one customer's name and number are planted."""
+        reports = tickets(1500, seed=0)
+        reports.loc[:1, "text"] += f" {NAME} {NUMBER}"
+        reports.loc[0, ["id", "topic"]] = NUMBER, "late"
+        reports.loc[:1, "customer"] = NAME
+        reports.to_csv(self.folder / "tickets.csv", index=False)
+        ingest = {"data": "tickets.csv", "group": "customer", "tasks": ["team", "topic"]}
+        self.set(ingest=ingest, train=TINY)
+        self.call("git", "config", "user.name", "test")
+        self.call("git", "config", "user.email", "test@example.org")
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    """Run once, on tickets in which one customer's name and number are planted."""
-    made = Project(tmp_path_factory.mktemp("home"))
-    init_project(made.folder)
-    reports = tickets(1500, seed=0)
-    reports.loc[:1, "text"] += f" {NAME} {NUMBER}"
-    reports.loc[0, ["id", "topic"]] = NUMBER, "late"
-    reports.loc[:1, "customer"] = NAME
-    reports.to_csv(made.folder / "tickets.csv", index=False)
-    made.set(
-        ingest={"data": "tickets.csv", "group": "customer", "tasks": ["team", "topic"]}, train=TINY
-    )
-    made.call("git", "config", "user.name", "test")
-    made.call("git", "config", "user.email", "test@example.org")
-    made.first_stages = made.stages()
-    made.commit()
-    return made
+    @property
+    def mlflow(self):
+        return registry.mlflow.MlflowClient(f"sqlite:///{self.folder}/mlflow.db")
+
+    def runs(self):
+        """Oldest first, without Optuna's trials."""
+        experiment = self.mlflow.get_experiment_by_name(store.NAME).experiment_id
+        runs = self.mlflow.search_runs([experiment], order_by=["start_time"])
+        return [run for run in runs if "mlflow.parentRunId" not in run.data.tags]
+
+    def champion(self):
+        return int(self.mlflow.get_model_version_by_alias(store.NAME, "champion").version)
+
+    @contextmanager
+    def serving(self):
+        """Yields a function that posts to `./run.sh serve`."""
+        port = open_port("127.0.0.1")
+        address = f"http://127.0.0.1:{port}/invocations"
+        options = {"cwd": self.folder, "env": self.open_env, "start_new_session": True}
+        with subprocess.Popen(["./run.sh", "serve", "--port", str(port)], **options) as server:
+            try:
+                while socket.socket().connect_ex(("127.0.0.1", port)):
+                    assert server.poll() is None
+                    time.sleep(0.5)
+                yield lambda **request: requests.post(address, timeout=120, **request)
+            finally:
+                os.killpg(server.pid, signal.SIGTERM)

@@ -1,22 +1,34 @@
-"""Prediction and explanation over many files, on a Dask cluster whose workers share the disk."""
+"""`demur distribute`: many files, on a Dask cluster whose workers share the disk."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from demur.base.errors import InputError
-from demur.corpus.reader import ColumnNames
-from demur.workflows import coding
+from demur.classifier.settings import ExplanationSettings
+from demur.corpus.column_names import ColumnNames
+from demur.workflows.explain import ExplainResult, explain
+from demur.workflows.predict import PredictResult, predict
+
+
+@dataclass(frozen=True)
+class DistributeResult:
+    files: list[PredictResult | ExplainResult]
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.files))
 
 
 def distribute(
     scheduler: str,
     model: Path,
     files: Sequence[Path],
-    layout: ColumnNames,
+    columns: ColumnNames,
     out: Path,
     task: str | None = None,
-) -> list[str]:
+) -> DistributeResult:
     """Write `out/NAME.parquet` for each file: its predictions or, given a task, its explanations.
 
     Only paths cross the network. Each output is replaced in one step, so a file that Dask runs
@@ -31,16 +43,14 @@ def distribute(
         raise InputError(f"Two files are called {repeated[0]}, so their outputs would collide.")
     if clash := set(outputs) & {file.resolve() for file in files}:
         raise InputError(f"Writing {min(clash)} would alter an input: name another folder.")
-    work, more = (coding.explain, {"task": task}) if task else (coding.predict, {})
+    work: Callable = partial(explain, settings=ExplanationSettings(task)) if task else predict
     try:
         client = Client(scheduler, timeout=10)
     except (OSError, ValueError):
         raise InputError(f"No Dask scheduler answers at {scheduler}.") from None
     with client:
         jobs = [
-            client.submit(
-                work, model.resolve(), file.resolve(), layout, out=output, pure=False, **more
-            )
+            client.submit(work, model.resolve(), file.resolve(), columns, output, pure=False)
             for file, output in zip(files, outputs, strict=True)
         ]
-        return [line for lines in client.gather(jobs) for line in lines]
+        return DistributeResult(client.gather(jobs))

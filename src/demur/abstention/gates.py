@@ -1,0 +1,58 @@
+"""The checks that do not depend on alpha, and the head's estimate of each guess."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from demur.abstention.decisions import Reason
+from demur.abstention.head import Head
+from demur.abstention.held_out import HeldOut
+from demur.abstention.novelty import NoveltyGate
+from demur.abstention.structure import Dependency, Exemption, find_exemptions
+from demur.abstention.summary import ScoreSummary
+from demur.base.rows import Rows
+
+
+@dataclass(frozen=True)
+class GateResult(Rows):
+    """Each array is (reports, tasks)."""
+
+    reasons: np.ndarray
+    expected_loss: np.ndarray
+    confidence: np.ndarray
+
+
+@dataclass(frozen=True)
+class Gates:
+    heads: list[Head]  # one a task
+    novelty: list[NoveltyGate]  # likewise
+    dependencies: list[Dependency]
+    exemptions: list[Exemption]
+
+    @classmethod
+    def fit(
+        cls, held_out: HeldOut, class_counts: list[int], dependencies: list[Dependency]
+    ) -> "Gates":
+        heads, novelty, labelled = [], [], held_out.labels >= 0
+        for task, known in enumerate(labelled.T):
+            own = known, task
+            guesses = held_out.guesses[own]
+            right = guesses == held_out.labels[own]
+            heads.append(Head.fit(held_out.head_inputs[own], held_out.losses[own], ~right))
+            features = held_out.novelty_features[own]
+            novelty.append(NoveltyGate.fit(features, guesses, right, class_counts[task]))
+        return cls(heads, novelty, dependencies, find_exemptions(held_out.guesses, labelled))
+
+    def apply(self, summary: ScoreSummary) -> GateResult:
+        guesses = summary.guesses
+        reasons = np.zeros(guesses.shape, np.int8)
+        for dependency in self.dependencies:
+            reasons[dependency.contradicted(guesses), dependency.fine] = Reason.CONTRADICTION
+        for task, gate in enumerate(self.novelty):
+            familiar = gate.accepts(summary.novelty_features[:, task], guesses[:, task])
+            reasons[~familiar, task] = Reason.UNFAMILIAR
+        for exemption in self.exemptions:
+            reasons[exemption.applies(guesses), exemption.task] = Reason.NOT_APPLICABLE
+        reasons[summary.empty] = Reason.EMPTY_TEXT
+        estimates = [head.predict(summary.head_inputs[:, i]) for i, head in enumerate(self.heads)]
+        return GateResult(reasons, *np.stack(estimates, axis=2))

@@ -1,0 +1,36 @@
+"""Predictions for labelled reports that the model did not train on, from which tuning works."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from demur.abstention.summary import ScoreSummary
+from demur.base.files import replacing
+from demur.base.scores import Scores
+
+
+@dataclass(frozen=True)
+class HeldOut(ScoreSummary):
+    """Numbers only: no text and no ids."""
+
+    labels: np.ndarray  # (reports, tasks) class numbers; -1 is missing
+    losses: np.ndarray  # (reports, tasks) the cross-entropy h of each prediction
+    patients: np.ndarray  # (reports,)
+
+    @classmethod
+    def of(
+        cls, scores: Scores, summary: ScoreSummary, labels: np.ndarray, patients: np.ndarray
+    ) -> "HeldOut":
+        losses = scores.cross_entropy(labels)
+        return cls(**vars(summary), labels=labels, losses=losses, patients=patients)
+
+    @classmethod
+    def load(cls, path: Path) -> "HeldOut":
+        return cls(**load_file(path))
+
+    def save(self, path: Path) -> None:
+        arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}
+        with replacing(path) as draft:
+            draft.write_bytes(save(arrays))

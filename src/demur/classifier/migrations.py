@@ -1,0 +1,34 @@
+"""Models of earlier formats, converted in memory as they are loaded."""
+
+from typing import Any
+
+from demur.abstention.settings import PROMISE
+
+_COLUMNS = {"group": "group", "id": "id_column", "text": "text_column"}
+_UNCHANGED = ("synthetic", "classes", "dependencies", "curves", "salt", "words")
+
+
+def from_format_1(saved: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Format 2's manifest and certificate, from the one file that held both. The id is kept."""
+    manifest = {name: saved[name] for name in _UNCHANGED} | {
+        "weights_id": saved["id"],
+        "columns": {role: saved[key] for role, key in _COLUMNS.items() if saved.get(key)},
+        "settings": saved["recipe"],
+    }
+    if not (policy := saved["policy"]):  # trained, but not tuned
+        return manifest, {}
+    results, gates = saved["outcomes"] or {}, policy["screen"]
+    return manifest, {
+        "model_id": saved["id"],
+        "weights_id": saved["id"],
+        # Format 1 stored no promise for the mode `none`.
+        "promises": {
+            task: results[task]["promise"] if results else PROMISE for task in saved["classes"]
+        },
+        "results": results,
+        "policy": {
+            "gates": gates and gates | {"novelty": gates["familiarity"]},
+            "thresholds": policy["rules"],
+            "auto_threshold": policy["auto_doubt"],
+        },
+    }

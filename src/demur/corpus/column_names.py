@@ -1,0 +1,31 @@
+"""Which columns of a file hold what."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROLES = {"id": "id", "text": "text", "group": "patient_id"}  # and the default column of each
+
+
+@dataclass(frozen=True)
+class ColumnNames:
+    """Names match whatever their case and spacing."""
+
+    text: str | None = None  # None: `text`
+    id: str | None = None  # None: `id` if present, else the report's number from 1
+    group: str | None = None  # None: `patient_id` if present
+    tasks: tuple[str, ...] | None = None  # None: the registry fields present
+    keep: tuple[str, ...] = ()  # further columns, passed through
+    labels: Path | None = None  # a second file, whose labels come before those of the first
+    key: str | None = None  # the column that joins them, or `first=second`; None: the id column
+    usual: Mapping[str, str] = field(default_factory=dict)  # a text, id or group to try first
+
+    def named(self) -> dict[str, str]:
+        """Those of the text, id and group whose columns are named."""
+        return {role: name for role in ROLES if (name := getattr(self, role))}
+
+    def names_for(self, role: str) -> list[str]:
+        """The columns that may hold the `text`, `id` or `group`, best first."""
+        if named := getattr(self, role):
+            return [named]
+        return list(filter(None, [self.usual.get(role), ROLES[role]]))

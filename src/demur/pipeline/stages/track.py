@@ -1,0 +1,110 @@
+"""Log the whole run to MLflow. One stage does it all, because DVC skips unchanged stages."""
+
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import mlflow
+from mlflow.entities import Metric
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+
+from demur.abstention.search import Trial
+from demur.audit.results import Evaluation
+from demur.base.records import to_plain
+from demur.base.sources import checksum
+from demur.base.writing import write_json
+from demur.classifier.model import Model
+from demur.classifier.storage import load_model
+from demur.pipeline import registry, store, work
+from demur.pipeline.metrics import headline_metrics
+from demur.pipeline.params import Params
+
+# None of these may hold report text or ids.
+ARTIFACTS = (
+    work.EVALUATION,
+    work.PLOTS / "risk_coverage.png",
+    work.VALIDATION,
+    work.REPORT_WITHOUT_TEXT,
+    work.TOPOLOGY / "keywords.csv",
+)
+
+
+def main(params: Params) -> str:
+    client, model = registry.connect(), load_model(work.MODEL, "cpu")
+    summary = work.read(work.DataSummary, work.SUMMARY)
+    evaluation = work.read(Evaluation, work.EVALUATION)
+    corpus = Path(params.ingest.data).name + " (synthetic)" * summary.synthetic
+    promise = f"{100 * evaluation.overall.promise:g}%"
+    tags = {"synthetic": str(summary.synthetic), "model_id": model.id, "promise": promise}
+    data = to_plain(summary) | {"hash": checksum([work.TRAIN, work.TEST])[:16]}
+    with mlflow.start_run(run_name=f"{promise} {corpus} {model.id[:6]}", tags=tags) as run:
+        trained = replace(params, train=replace(model.settings, device=params.train.device))
+        mlflow.log_params(dict(_flatten(to_plain(trained) | {"data": data})))
+        mlflow.log_metrics(dict(_flatten(headline_metrics(evaluation), "/")))
+        mlflow.log_metric("mean_coverage", evaluation.mean_coverage)
+        client.log_batch(run.info.run_id, metrics=_curves(model))
+        for task, result in model.require_certificate().results.items():
+            _log_trials(task, result.trials, tags)
+        for path in ARTIFACTS:
+            mlflow.log_artifact(str(path))
+        number = _register_model()
+    for name, value in tags.items():
+        client.set_model_version_tag(store.NAME, number, name, value)
+    write_json(work.TrackedRun(run.info.run_id, number), work.RUN)
+    return f"Logged the run as version {number} of the model. See it with ./run.sh ui"
+
+
+def _curves(model: Model) -> list[Metric]:
+    now = int(time.time() * 1000)
+    return [
+        Metric(_safe(f"training/{network}/{name}"), value, now, step)
+        for network, epochs in model.curves.items()
+        for step, epoch in enumerate(epochs, 1)
+        for name, value in epoch.items()
+    ]
+
+
+def _log_trials(task: str, trials: list[Trial], tags: dict[str, str]) -> None:
+    threshold = "expected_errors" if task == "auto" else "alpha"
+    for number, trial in enumerate(trials, 1):
+        figures = {name: float(value) for name, value in vars(trial).items()}
+        with mlflow.start_run(run_name=f"{task} trial {number}", nested=True, tags=tags):
+            mlflow.log_params({"task": task, threshold: figures.pop("threshold")})
+            mlflow.log_metrics(figures)
+
+
+def _register_model() -> str:
+    """Returns the new version's number."""
+    logged = mlflow.pyfunc.log_model(
+        name=store.NAME,
+        python_model=str(Path(registry.__file__).with_name("mlflow_model.py")),
+        artifacts={"model": str(work.MODEL)},
+        signature=ModelSignature(
+            Schema([ColSpec("string", "text"), ColSpec("string", "id", required=False)]),
+            params=ParamSchema([ParamSpec("explain", "string", "")]),
+        ),
+        # Not demur itself: MLflow would install whatever a package index has by that name.
+        pip_requirements=[f"mlflow=={version('mlflow')}"],
+        registered_model_name=store.NAME,
+    )
+    return str(logged.registered_model_version)
+
+
+def _flatten(
+    tree: dict[str, Any], separator: str = ".", prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, separator, f"{prefix}{key}{separator}")
+        else:
+            yield _safe(prefix + key), value
+
+
+def _safe(name: str) -> str:
+    """MLflow refuses most punctuation in a name, and tasks are named by users."""
+    return re.sub(r"[^\w ./-]|\.\.|//", "_", name)

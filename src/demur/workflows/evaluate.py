@@ -1,0 +1,71 @@
+"""`demur evaluate`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from demur.audit.evaluation import DecidedBatch, evaluate_batches
+from demur.audit.results import Evaluation, Metrics
+from demur.base.writing import check_suffix, write_json
+from demur.classifier.out_of_sample import out_of_sample
+from demur.classifier.storage import load_model
+from demur.corpus.column_names import ColumnNames
+from demur.models.mtcnn.settings import AUTO_DEVICE
+from demur.workflows.data import left_out_notes, open_labelled
+
+
+@dataclass(frozen=True)
+class EvaluateResult:
+    evaluation: Evaluation
+    notes: list[str]
+
+    def __str__(self) -> str:
+        """The first paper's Table 1, with the verdicts."""
+        found = self.evaluation
+        lines = [
+            *self.notes,
+            _table(found.rows),
+            "The baseline is the accuracy without abstaining.",
+        ]
+        for column, groups in found.by.items():
+            for value, group in groups.items():
+                lines.append(
+                    f"\n{column}: {value}\n{_table(group.tasks | {'auto': group.overall})}"
+                )
+        if found.synthetic:
+            lines.append("These figures come from synthetic data.")
+        if found.cross_fitted:
+            count = f"{found.cross_fitted:,} training reports"
+            lines.append(f"{count} were cross-fitted. The verdicts leave them out.")
+        return "\n".join(lines + left_out_notes(found.left_out))
+
+
+def evaluate(
+    model: Path, data: Path, columns: ColumnNames, out: Path, device: str = AUTO_DEVICE
+) -> EvaluateResult:
+    """The figures are also broken down by each of the kept `columns`."""
+    check_suffix(out, ".json")
+    loaded = load_model(model, device)
+    reader = open_labelled(loaded, data, columns)
+    decided = list(map(DecidedBatch.of, out_of_sample(loaded, reader)))
+    evaluation = evaluate_batches(loaded, decided, reader.log.read, columns.keep)
+    write_json(evaluation, out, inputs=(*reader.files, model))
+    return EvaluateResult(evaluation, reader.notes())
+
+
+def _table(rows: Mapping[str, Metrics]) -> str:
+    def percent(share: float | None) -> str:
+        return "-" if share is None else f"{share:.1%}"
+
+    cells = {
+        name: {
+            "baseline": percent(row.baseline_accuracy),
+            "accuracy": percent(row.accuracy),
+            "coverage": percent(row.coverage),
+            "promise": row.verdict if row.coded else "nothing coded",
+        }
+        for name, row in rows.items()
+    }
+    return pd.DataFrame(cells).T.to_string()
