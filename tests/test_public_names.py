@@ -10,7 +10,7 @@ import pytest
 import demur
 
 REFERENCE = (Path(__file__).parents[1] / "docs/python.md").read_text()
-DOCUMENTED = re.findall(r"^\| `([\w.]+)(?:\((.*?)\))?` \|", REFERENCE, re.MULTILINE)
+DOCUMENTED = re.findall(r"^\| `(\w+\.[\w.]+)(?:\((.*?)\))?` \|", REFERENCE, re.MULTILINE)
 # These may never leave the reference: programs, projects or stored runs use them.
 RELEASED = """
     demur.Classifier demur.load demur.evaluate demur.InputError
@@ -46,6 +46,12 @@ def test_a_documented_name_exists(objects, name, parameters):
         found = getattr(found, attribute)
     if shown := re.findall(r"(?:^|, )\**(\w+)", parameters):
         assert list(inspect.signature(found).parameters)[: len(shown)] == shown
+
+
+def test_every_setting_is_documented():
+    assert [
+        name for name in vars(demur.Classifier().settings) if f"`{name}`" not in REFERENCE
+    ] == []
 
 
 def test_no_released_name_has_left_the_reference():

@@ -22,7 +22,7 @@ SAMPLE_ROWS = 4096  # how many records tell which fields a file has, and what th
 Record = dict[str, str | None]
 
 _NAME = re.compile(r"(?!.*\d{3})(?![A-Za-z]\d\d)[^\W\d][\w .:/#()-]{0,39}")
-_HEADING_WORD = re.compile(r"\b(id|no|number|text|report|code|date|label|site|name)\b", re.I)
+_HEADING_WORD = re.compile(r"\b(id|no|number|text|report|code|date|label|name)\b", re.I)
 
 
 @dataclass(frozen=True)
