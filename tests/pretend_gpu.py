@@ -106,6 +106,7 @@ def pytest_configure():
     torch.autograd.set_multithreading_enabled(False)
     torch.cuda._lazy_init = lambda: None
     torch.cuda.is_available, torch.cuda.device_count = lambda: True, lambda: 1
+    torch.accelerator.current_accelerator = lambda check_available=False: None
     torch.cuda.is_current_stream_capturing = lambda: False
     torch.Generator, kernel_cuda.Pooling = Generator, Pooling
     Factories().__enter__()

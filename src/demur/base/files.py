@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from demur.base.errors import InputError
+from demur.base.process import on_interrupt
 
 _UNWRITABLE = {
     errno.EACCES,
@@ -79,7 +80,8 @@ def _drafting(path: Path | str, inputs: Iterable[Path | str]) -> Iterator[tuple[
             if _within(target, Path(source)) or _within(Path(source).resolve(), target):
                 raise InputError(f"Writing {path} would alter the input {source}: name another.")
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".demur-", dir=target.parent) as scratch:
+        temporary = tempfile.TemporaryDirectory(prefix=".demur-", dir=target.parent)
+        with on_interrupt(temporary.cleanup), temporary as scratch:
             yield target, Path(scratch, target.name)
             _sync(target.parent)
     except OSError as error:
@@ -128,10 +130,16 @@ def _exchange(draft: Path, target: Path) -> None:
     if hasattr(libc, "renamex_np") and libc.renamex_np(new, old, swap) == 0:
         return
     # Network disks can't swap. A kill between these renames leaves the earlier folder beside it.
-    earlier = target.rename(target.with_name(f"{target.name}.earlier{draft.parent.name}"))
-    try:
-        draft.rename(target)
-    except BaseException:
-        earlier.rename(target)
-        raise
+    earlier = target.with_name(f"{target.name}.earlier{draft.parent.name}")
+
+    def restore() -> None:
+        if not target.exists():
+            earlier.rename(target)
+
+    with on_interrupt(restore):
+        try:
+            target.rename(earlier)
+            draft.rename(target)
+        finally:
+            restore()
     earlier.rename(draft)

@@ -1,26 +1,39 @@
-"""numba's compiler, with a cache that can't go stale."""
+"""numba's compiler, with a cache that can't go stale and kernels that survive a fork."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
+from types import FunctionType
 from typing import Any
 
 import numba
 
 from demur.base.sources import checksum, source_files
+from demur.base.threads import in_forked_child
 
 
-def kernel(**options: Any) -> Callable[[Callable], Any]:
-    """`numba.njit(cache=True)`, recompiled when any module that it imports has changed.
+def kernel(parallel: bool = False, **options: Any) -> Callable[[Any], Any]:
+    """`numba.njit`. A `parallel` kernel runs on one thread in a forked child."""
 
-    numba watches only the function's own file, but it compiles in the functions and constants of
-    others. It names its cache after the function, so their checksum goes into that name.
-    """
-
-    def compiled(function: Callable) -> Any:
-        function.__qualname__ += f"_{_version(function.__module__)}"
-        return numba.njit(cache=True, **options)(function)
+    def compiled(function: FunctionType) -> Any:
+        serial = _jit(function, "serial", options)
+        if not parallel:
+            return serial
+        threaded = _jit(function, "parallel", options | {"parallel": True})
+        return wraps(function)(lambda *given: (serial if in_forked_child() else threaded)(*given))
 
     return compiled
+
+
+def _jit(function: FunctionType, variant: str, options: dict[str, Any]) -> Any:
+    """numba watches only the function's own file, but compiles in functions and constants from
+    others. It names its cache after the function, so their checksum goes into that name.
+    """
+    copy = FunctionType(function.__code__, function.__globals__)
+    copy.__qualname__ = f"{function.__name__}_{variant}_{_version(function.__module__)}"
+    try:
+        return numba.njit(cache=True, **options)(copy)
+    except RuntimeError:  # no folder is writable, so each process compiles for itself
+        return numba.njit(**options)(copy)
 
 
 @cache

@@ -1,6 +1,7 @@
 """Nearest-neighbour search."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import torch
@@ -27,7 +28,8 @@ def nearest(
         lengths, found = KDTree(points.numpy()).query(queries.numpy(), np.arange(1, k + 1))
         return torch.from_numpy(lengths**2).to(points.dtype), torch.from_numpy(found)
     if not points.is_cuda and min(len(queries), len(points)) >= APPROXIMATE_FROM:
-        return _approximate(queries, points, k)
+        with suppress(RuntimeError):  # pynndescent can't be imported if no folder is writable
+            return _approximate(queries, points, k)
     # |q - p|^2 = (q, 1, |q|^2) . (-2 p, |p|^2, 1), so all the distances are one matrix product.
     lifted = torch.cat([-2 * points, _with_square(points)[:, -2:].flip(1)], dim=1)
     rows_at_once = max(64, BLOCK * (128 if points.is_cuda else 1) // max(len(points), 1))

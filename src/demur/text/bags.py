@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from demur.base.kernels import kernel
-from demur.base.threads import match_torch_threads, split_for_threads
+from demur.base.threads import split_for_threads, thread_count
 from demur.text.tokens import Tokens
 
 
@@ -30,7 +30,7 @@ def count_words(tokens: Tokens, words: int) -> Bags:
 
 def largest(bags: Bags, top: int) -> Bags:
     """Each row's `top` entries by magnitude, largest first, without zeros."""
-    match_torch_threads()
+    thread_count()
     words, values = _largest(*bags, min(top, int(np.diff(bags.offsets).max(initial=0)) + 1))
     present = values != 0
     return Bags(values[present], words[present], np.append(0, present.sum(1).cumsum()))

@@ -24,7 +24,8 @@ def save(
     for index, moments in (optimiser.state_dict()["state"] if optimiser else {}).items():
         tensors |= {f"{index}/{name}": value for name, value in moments.items()}
     with replacing(path) as draft:
-        safetensors.torch.save_file(tensors, draft, {"state": json.dumps(state)})
+        # Written by Python, whose error for a full disk is one that `replacing` understands.
+        draft.write_bytes(safetensors.torch.save(tensors, {"state": json.dumps(state)}))
 
 
 def restore(
