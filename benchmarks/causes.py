@@ -11,8 +11,8 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks.data import TASKS, benchmark_reports
 from benchmarks.five_folds import table_row, trained
+from demur.classifier.arguments import in_batches
 from demur.classifier.out_of_sample import out_of_sample
-from demur.classifier.training_set import in_batches
 from demur.corpus.lookups import read_hierarchy
 from demur.corpus.synthetic import generate
 from demur.diagnosis.cases import collect_cases, join_cases
@@ -106,7 +106,7 @@ def remedies():
     for train, test, tasks, name in (tcga(), demo()):
         baseline = trained(train, tasks, name)
         diagnosis = Diagnosis.of(case_table(baseline, train)[0], HIERARCHY)
-        for cohort in diagnosis_overview(diagnosis, name == "demo").cohorts:
+        for cohort in diagnosis_overview(diagnosis, baseline.model).cohorts:
             print(f"{name}, leading loadings of {cohort.name}:", *list(cohort.loadings)[:6])
         variants = {
             "none": None,

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from demur.classifier.arguments import in_batches
 from demur.classifier.settings import TrainingSettings
-from demur.classifier.training_set import TrainingSet, in_batches
+from demur.classifier.training_set import TrainingSet
 from demur.corpus import public
 from demur.corpus.splits import assign_folds
 from demur.text.corpus import select_words

@@ -13,8 +13,8 @@ from scipy.stats import spearmanr
 from benchmarks.causes import tcga
 from benchmarks.five_folds import CACHE, table_row, trained
 from benchmarks.other_texts import random_split
+from demur.classifier.arguments import in_batches
 from demur.classifier.inference import Inference
-from demur.classifier.training_set import in_batches
 from demur.corpus.public import newsgroups
 from demur.text.alphabet import spell
 from demur.text.tokeniser import as_texts, tokenise

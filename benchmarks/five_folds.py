@@ -15,7 +15,7 @@ import demur
 from benchmarks import peers
 from benchmarks.data import TASKS, benchmark_reports
 from demur.abstention.held_out import HeldOut
-from demur.classifier.training_set import as_reports, in_batches
+from demur.classifier.arguments import as_reports, in_batches
 
 CACHE = Path("work/five_folds")
 

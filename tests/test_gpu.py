@@ -10,8 +10,8 @@ import torch
 
 import demur
 from demur.base.neighbours import nearest
+from demur.classifier.arguments import as_reports, in_batches
 from demur.classifier.remedy import Remedy
-from demur.classifier.training_set import as_reports, in_batches
 from demur.corpus.column_names import ColumnNames
 from demur.diagnosis.settings import DiagnosisSettings
 from demur.topology.dtm import dtm

@@ -47,6 +47,9 @@ _COLUMN_OPTIONS = {
     "id": click.option(
         "--id", metavar="COL", help="The column of ids. [default: as in training, or id]"
     ),
+    "encoding": click.option(
+        "--encoding", metavar="NAME", help="Such as gbk. [default: UTF-8, UTF-16 or Windows-1252]"
+    ),
     "group": click.option(
         "--group", metavar="COL", help="The column that names each text's patient or author."
     ),
@@ -62,7 +65,7 @@ _COLUMN_OPTIONS = {
     ),
     "by": click.option("--by", multiple=True, metavar="COL", help="Also give figures by COL."),
 }
-TEXTS = ("text", "id")
+TEXTS = ("text", "id", "encoding")
 LABELLED = (*TEXTS, "group", "labels", "key")
 
 
@@ -80,6 +83,10 @@ def command(*column_options: str) -> Callable[[Callable[..., object]], click.Com
                     click.echo(result)
             except InputError as error:
                 raise click.ClickException(str(error)) from None
+            except BrokenPipeError:  # click ends quietly when its output is closed, as by `head`
+                raise
+            except OSError as error:
+                raise click.ClickException(process.describe(error)) from None
 
         registered = main.command()(run)
         for name in column_options:
@@ -249,7 +256,7 @@ def diagnose(task: str | None, hierarchy: str | None, **options: Any) -> object:
 @task_option
 @out("A folder, for graph.json and keywords.csv.")
 @click.option("--query", type=PATH, metavar="FILE", help="New reports, to place in the graph.")
-@setting(TopologySettings, "distinct", "Count each of a label's words once.", is_flag=True)
+@setting(TopologySettings, "distinct", "Ignore word frequency in ranking keywords.", is_flag=True)
 @device_option
 def topology(task: str | None, distinct: bool, **options: Any) -> object:
     """Map the model's feature space, and find each label's keywords."""

@@ -31,10 +31,10 @@ def test_any_setting_may_be_left_out_and_numpys_values_become_pythons():
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"share": 1}, "share must be a number between 0 and 1, not 1."),
-        ({"share": float("nan")}, "share must be a number between 0 and 1, not nan."),
-        ({"share": None}, "share must be a number between 0 and 1, not None."),
-        ({"share": {"x": "0.5"}}, "share must be a number between 0 and 1, not '0.5'."),
+        ({"share": 1}, "share must be a number above 0 and below 1, not 1."),
+        ({"share": float("nan")}, "share must be a number above 0 and below 1, not nan."),
+        ({"share": None}, "share must be a number above 0 and below 1, not None."),
+        ({"share": {"x": "0.5"}}, "share must be a number above 0 and below 1, not '0.5'."),
         ({"kinds": "a"}, "kinds must be a list, not 'a'."),
         ({"kinds": ["c"]}, "kinds must be one of a, b, not 'c'."),
         ({"flag": "yes"}, "flag must be true or false, not 'yes'."),

@@ -15,7 +15,7 @@ def module_name(path):
 
 
 def test_every_import_that_a_parser_finds_is_followed():
-    graph = grimp.build_graph("demur", cache_dir=None)
+    graph = grimp.build_graph("demur", cache_dir=None, exclude_type_checking_imports=True)
     for module in graph.modules:
         found = {module_name(path) for path in source_files(module)}
         assert graph.find_upstream_modules(module) <= found, module

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import demur
 from demur.abstention.decisions import Reason
+from demur.classifier.arguments import as_reports
 from demur.classifier.inference import Inference
 from demur.classifier.remedy import Remedy
-from demur.classifier.training_set import as_reports
 from demur.models.mtcnn import training as loop
 from demur.text.tokeniser import as_texts
 from tests.tickets import TINY

@@ -9,10 +9,9 @@ import pandas as pd
 import pytest
 
 import demur
-from demur.classifier import classifier as classifier_module
-from demur.classifier import storage
+from demur.classifier import estimator, storage
+from demur.classifier.arguments import as_reports
 from demur.classifier.settings import TrainingSettings
-from demur.classifier.training_set import as_reports
 from tests.tickets import TINY
 
 FORMAT_1, FORMAT_2 = (Path(__file__).parents[1] / f"format_{number}" for number in (1, 2))
@@ -59,8 +58,9 @@ def test_an_old_model_can_be_saved_again_after_the_settings_gain_a_field(tmp_pat
     later = dataclasses.make_dataclass(
         "Later", [("new", bool, True)], bases=(TrainingSettings,), frozen=True
     )
-    for module in (storage, classifier_module):
+    for module in (storage, estimator):
         monkeypatch.setattr(module, "TrainingSettings", later)
+    monkeypatch.setitem(estimator._DEFAULTS, "new", True)
     demur.load(FORMAT_1 / "model").save(tmp_path / "model")
     assert json.loads((tmp_path / "model/model.json").read_text())["settings"]["new"]
     assert_gives_format_1s_answers(tmp_path / "model")
@@ -96,6 +96,12 @@ def test_a_certificate_holds_for_its_own_weights_alone(model, tmp_path):
     copy = shutil.copytree(model, tmp_path / "model")
     shutil.copy(FORMAT_2 / "certificate.json", copy)
     with pytest.raises(demur.InputError, match="another model's weights"):
+        demur.load(copy)
+
+
+def test_a_folder_without_its_certificate_says_so(model, tmp_path):
+    copy = shutil.copytree(model, tmp_path / "model", ignore=lambda *_: ["certificate.json"])
+    with pytest.raises(demur.InputError, match="copy the whole folder"):
         demur.load(copy)
 
 

@@ -127,11 +127,54 @@ def test_the_key_may_have_another_name_in_the_labels_and_lost_zeros_are_noticed(
     )
     assert columns(joined)["site"] == ["C34", "-"]
     assert joined.log.notes == {"reports would match a row of labels but for leading zeros": 1}
-    assert joined.unused_columns() == ["Side"]
+    assert joined.unused_columns() == "Side"
 
 
 def test_a_behavior_that_first_varies_late_is_found(reader):
     assert "behavior" in reader("text,histology\n" + "a,8500/3\n" * 5000 + "b,8500/2\n").tasks
+
+
+@pytest.mark.parametrize(
+    ("column", "usual", "rare", "tasks"),
+    [
+        ("histology", "8500", "8500/2\nc,8500/3", ("histology", "behavior")),
+        ("morphology", "8500", "8500/2", ("histology", "behavior")),
+        ("morphology", "8140.0", "8500.3", ("histology", "behavior")),
+        ("topography", "C34", "C34.1", ("site", "subsite")),
+        ("topography", "", "C34.1", ("site", "subsite")),
+    ],
+)
+@pytest.mark.parametrize("tasks_first", [True, False])
+def test_a_row_reads_the_same_wherever_it_stands(reader, column, usual, rare, tasks, tasks_first):
+    def read(*parts):
+        made = reader(f"text,{column}\n" + "".join(parts))
+        assert not tasks_first or made.tasks == tasks
+        table = made.read().drop(columns="id").fillna("-")
+        assert made.tasks == tasks == tuple(table.columns[2:])
+        return table.value_counts().to_dict()
+
+    many, few = f"a,{usual}\n" * 5000, f"b,{rare}\n"
+    assert read(many, few) == read(few, many)
+
+
+def test_codes_are_found_below_many_words(reader):
+    assert reader("text,topography\n" + "a,unsure\n" * 4500 + "b,C341\n" * 5000).tasks[0] == "site"
+
+
+def test_a_field_is_found_in_any_case_and_named_once(reader):
+    made = reader("text,topography\na,C341\n", tasks=("site", "Site", "Sub-site"))
+    assert columns(made) | {"id": 0} == {
+        "id": 0,
+        "text": ["a"],
+        "group": ["-"],
+        "Site": ["C34"],
+        "Sub-site": ["C341"],
+    }
+
+
+def test_labels_that_differ_make_a_join_ambiguous(reader):
+    made = reader("id,text\n1,a\n", "id,pay_grade\n1,3 A\n1,3 B\n", tasks=("pay_grade",))
+    assert columns(made)["pay_grade"] == ["-"]
 
 
 def test_usual_columns_come_before_the_defaults_whatever_other_sheets_hold(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 from demur.base.errors import InputError
 from demur.corpus.labels import unify
 from demur.oncology.codes import code_key
+from demur.oncology.fields import field_named
 
 
 def unified(labels, task, known=(), dtype=None):
@@ -75,3 +76,78 @@ def test_a_histology_claims_no_behavior_that_its_reports_lack():
     assert unified(["8500/3", "8500/2", "8140/3"], "histology") == ["8500", "8500", "8140"]
     later = unify(pd.Series(["8500-2", "M-85003", "8500"]), "histology", known=["8500/3"])
     assert later.tolist() == ["8500/2", "8500/3", "8500/3"]
+
+
+@pytest.mark.parametrize(
+    ("task", "field"),
+    [
+        *[
+            (name, None)
+            for name in ("website", "upgrade_term", "history", "polymorph", "composite")
+        ],
+        *[
+            (name, "site")
+            for name in ("Primary Site", "primarySite", "PRIMARYSITE", "icd_o_3_site")
+        ],
+        *[(name, "histology") for name in ("tumor_histology", "histologicTypeIcdO3", "Hist")],
+        ("Sub-Site", "subsite"),
+        ("Histology/Behavior", "morphology"),
+        ("histologic grade", "grade"),
+        ("Site laterality", "laterality"),
+    ],
+)
+def test_only_a_whole_word_names_a_field(task, field):
+    assert field_named(task) == field
+
+
+@pytest.mark.parametrize(
+    ("task", "labels"),
+    [
+        ("upgrade_term", ["1 week", "1 decade", "1"]),
+        ("website", ["C34.1", "C341"]),
+        ("job_grade", ["5 A", "5 B", "5", "5 - senior"]),
+        ("grade", ["2", "2 to 3", "2 of 3", "2 or 3", "2 - Gleason", "2 - Well differentiated"]),
+        ("behavior", ["angry", "0", "benign", "calm", "1 call", "1 email"]),
+        ("laterality", ["1", "1 - Left", "2", "2 or 1", "left or right", "left?", "9", "0", "4"]),
+        (
+            "histology",
+            ["8500", "8500 and 8520", "8500/3, 8520/3", "8500 vs lobular", "8500 ductal?"],
+        ),
+        ("histology", ["8140", "8140 or 8070", "8070", "8500", "8520"]),
+        ("Histology / Behaviour", ["8500/2", "8500/3", "8500"]),
+        ("morphology", ["8140/31", "8140/32"]),
+        ("site", ["C10 north", "C10 south", "C10"]),
+        ("subsite", ["C50.4 left", "C50.4 right", "C50.4 and C50.2", "C50.2", "C34.1"]),
+        ("unit", ["10\xb2", "102"]),
+    ],
+)
+def test_labels_that_could_mean_different_things_stay_apart(task, labels):
+    assert unified(labels, task) == labels
+    assert unified(labels[1:], task, known=labels[:1]) == labels[1:]
+
+
+@pytest.mark.parametrize(
+    ("task", "labels"),
+    [
+        ("laterality", ["0", "Not a paired site", "0 - Not paired"]),
+        ("laterality", ["2", "Left: origin of primary", "2 Left - origin of primary"]),
+        ("laterality", ["3", "Only one side involved, right or left origin unspecified"]),
+        ("laterality", ["4", "Bilateral, single primary"]),
+        ("laterality", ["5", "Paired site: midline tumor"]),
+        ("laterality", ["9", "Paired site, but no information concerning laterality"]),
+        ("behavior", ["2", "Carcinoma in situ", "2 - In situ"]),
+        ("grade", ["2", "2.0", "2 - Moderately differentiated", "2 (Grade II)"]),
+        ("histology", ["8140", "8140/32", "M-8140/39", "8140-03-01", "3/1/8140", "01.03.8140"]),
+        ("histology", ["8500", "8500 Ductal carcinoma", "8500 Infiltrating duct carcinoma, NOS"]),
+        ("Primary Site", ["C34", "C34 Lung", "c34 - Bronchus and lung"]),
+    ],
+)
+def test_the_wordings_of_a_code_are_one_class(task, labels):
+    assert set(unified(labels, task)) == {labels[0]}
+
+
+def test_a_code_that_became_a_date_is_recovered_or_refused():
+    assert unified(["8500-02-01", "8500-03-01"], "morphology") == ["8500/2", "8500/3"]
+    for task, label in (("histology", "Mar-40"), ("grade", "2-Mar"), ("grade", "2027-02-03")):
+        with pytest.raises(InputError, match="dates where codes should be"):
+            unified([label], task)

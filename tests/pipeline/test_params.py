@@ -34,7 +34,7 @@ def test_anything_may_be_left_out(tmp_path, text):
         ("explain: {bottom: 1}", "explain.bottom is not a setting"),
         ("trian: {}", "trian is not a setting"),
         ("train: {folds: five}", "train.folds must be a whole number"),
-        ("tune: {accuracy: 97}", "tune.accuracy must be a number between 0 and 1"),
+        ("tune: {accuracy: 97}", "tune.accuracy must be a number above 0"),
         ("diagnose: {cohorts: {sites: 0}}", "diagnose.cohorts.sites must"),
         ("ingest: {tasks: team}", "ingest.tasks must be a list"),
         ("- train", "must be sections"),

@@ -16,6 +16,7 @@ from demur.abstention.summary import summarise
 from demur.abstention.tuning import tune
 from demur.base.errors import InputError
 from demur.base.scores import Scores
+from demur.base.sequences import as_list
 from demur.base.settings import OpenShare, checked
 from demur.corpus.splits import patients_of
 
@@ -47,6 +48,7 @@ def certify(
     count, classes = scores.logits[0].shape
     if len(numbers) != count or not count or not pd.api.types.is_integer_dtype(numbers):
         raise InputError("labels must hold one column number for each row of probabilities.")
+    groups = None if groups is None else as_list(groups, "groups")
     if groups is not None and len(groups) != count:
         raise InputError("groups must hold one value for each row of probabilities.")
     held_out = HeldOut.of(scores, summarise(scores), numbers, patients_of(groups, np.arange(count)))

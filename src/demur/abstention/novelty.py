@@ -19,7 +19,7 @@ REFERENCES = 3000
 DIRECTIONS = 127
 BLOCK = 256  # reports whose cosines then fit in the cache
 ACCEPTED = 0.985  # the least share of held-out right answers that the gate lets through
-FAMILIAR = 0.75  # a report this close to the usual is never declined
+ALWAYS_ACCEPTED = 0.75  # this mean ratio to the class means is never declined
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ class NoveltyIndex:
 
 @dataclass(frozen=True)
 class NoveltyGate:
-    usual: list[list[float]]  # (classes, features) on held-out reports given each class
-    least: float  # the lowest mean ratio to the usual that is accepted
+    class_means: list[list[float]]  # (classes, features) on held-out reports given each class
+    min_ratio: float  # of the features to those means, on average
 
     @classmethod
     def fit(
@@ -70,18 +70,20 @@ class NoveltyGate:
             return cls([], 0.0)
         sums = np.stack([np.bincount(guesses, feature, classes) for feature in features.T], axis=1)
         counts = np.bincount(guesses, minlength=classes)[:, None]
-        usual = ((sums + 2 * features.mean(0)) / (counts + 2)).clip(min=0.05)
-        scores = (features / usual[guesses]).mean(1)
-        return cls(usual.tolist(), min(FAMILIAR, float(np.quantile(scores[right], 1 - ACCEPTED))))
+        means = ((sums + 2 * features.mean(0)) / (counts + 2)).clip(min=0.05)
+        ratios = (features / means[guesses]).mean(1)
+        return cls(
+            means.tolist(), min(ALWAYS_ACCEPTED, float(np.quantile(ratios[right], 1 - ACCEPTED)))
+        )
 
     def accepts(self, features: np.ndarray, guesses: np.ndarray) -> np.ndarray:
-        if not self.usual:
+        if not self.class_means:
             return np.ones(len(guesses), bool)
-        return (features / self._usual[guesses]).mean(1) >= self.least
+        return (features / self._means[guesses]).mean(1) >= self.min_ratio
 
     @cached_property
-    def _usual(self) -> np.ndarray:
-        return np.array(self.usual)
+    def _means(self) -> np.ndarray:
+        return np.array(self.class_means)
 
 
 def varied_rows(labels: np.ndarray, count: int, seed: int) -> np.ndarray:

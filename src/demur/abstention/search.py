@@ -1,4 +1,4 @@
-"""Of a sequence of thresholds, each coding more than the last, choose the best that is proved."""
+"""Choose the certified threshold that codes most."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

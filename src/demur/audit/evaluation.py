@@ -11,10 +11,12 @@ from demur.audit.metrics import LabelledDecisions, metrics, metrics_with_curve, 
 from demur.audit.results import Breakdown, Evaluation
 from demur.base.errors import InputError
 from demur.base.records import to_plain
+from demur.classifier.arguments import Labels, as_reports, in_batches
 from demur.classifier.classifier import Classifier
 from demur.classifier.model import Model
 from demur.classifier.out_of_sample import ScoredBatch, out_of_sample
-from demur.classifier.training_set import Labels, as_reports, in_batches, number_labels
+from demur.classifier.training_set import number_labels
+from demur.corpus.labels import quotable
 from demur.corpus.splits import patients_of
 from demur.corpus.synthetic import is_synthetic
 
@@ -57,9 +59,12 @@ def evaluate_batches(
     """`by` names the columns to break the figures down by."""
     tables, guesses, decisions, digests, cross_fitted = zip(*batches, strict=True)
     table, certificate = pd.concat(tables, ignore_index=True), model.require_certificate()
-    labels, names = number_labels(table, model.classes)
+    labels, spelt = number_labels(table, model.class_names)
+    names = {task: quotable(task, own, model.class_names[task]) for task, own in spelt.items()}
     if (labels < 0).all():
-        raise InputError(f"No report has a label for any of the tasks {', '.join(model.classes)}.")
+        raise InputError(
+            f"No report has a label for any of the tasks {', '.join(model.class_names)}."
+        )
     joined, promises = Decisions.join(decisions), certificate.promises
     decided = LabelledDecisions(
         np.concatenate(guesses),

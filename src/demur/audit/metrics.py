@@ -89,6 +89,7 @@ def metrics_with_curve(answers: Answers, promise: float) -> MetricsWithCurve:
 def task_metrics(
     decided: LabelledDecisions, task: int, names: list[str], promise: float, alpha: float | None
 ) -> TaskMetrics:
+    """Classes that share one of the `names` are one row of the tables, but each counts in F1."""
     known = decided[decided.labels[:, task] >= 0]
     labels, guesses, reasons = known.labels[:, task], known.guesses[:, task], known.reasons[:, task]
     coded, right = reasons == Reason.CODED, labels == guesses
@@ -99,9 +100,14 @@ def task_metrics(
     support, guessed = count(labels), count(guesses)
     kept, given = count(labels, coded), count(guesses, coded)
     hits, coded_hits = count(labels, right), count(labels, right & coded)
+    f1, coded_f1 = 2 * hits / (support + guessed), 2 * coded_hits / (kept + given)
+    support, guessed, kept, given, hits, coded_hits = (
+        each.groupby(level=0, sort=False).sum()
+        for each in (support, guessed, kept, given, hits, coded_hits)
+    )
     table = pd.DataFrame(
         {
-            "name": names,
+            "name": support.index,
             "reports": support,
             "baseline_precision": hits / guessed,
             "baseline_recall": hits / support,
@@ -111,12 +117,15 @@ def task_metrics(
             "abstention": 1 - kept / support,
         }
     )[support + guessed > 0].sort_values("reports", ascending=False, kind="stable")
-    cells = pd.DataFrame({"label": labels, "guess": guesses, "coded": coded, "abstained": ~coded})
+    first_with_name = np.array([names.index(name) for name in names])
+    cells = pd.DataFrame(
+        {"label": first_with_name[labels], "guess": guesses, "coded": coded, "abstained": ~coded}
+    )
     confusion = cells.groupby(["label", "guess"], as_index=False).sum().to_numpy().tolist()
     return TaskMetrics(
         **vars(metrics_with_curve(decided.of_task(task), promise)),
-        baseline_macro_f1=float((2 * hits / (support + guessed)).mean()),
-        macro_f1=to_plain((2 * coded_hits / (kept + given)).mean()),
+        baseline_macro_f1=float(f1.mean()),
+        macro_f1=to_plain(coded_f1.mean()),
         reasons={r.text: int((reasons == r).sum()) for r in Reason if r and (reasons == r).any()},
         classes=[ClassMetrics(**row) for row in to_plain(table.to_dict("records"))],
         confusion=[ConfusionCell(names[a], names[b], *counts) for a, b, *counts in confusion],

@@ -11,6 +11,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Self, Union, get_args, get_origin
 
 from demur.base.errors import InputError
+from demur.base.names import find_name
 from demur.base.records import key_of
 
 
@@ -23,8 +24,8 @@ Count = Annotated[int, Range("a whole number from 1", lambda n: n >= 1)]
 CountFromTwo = Annotated[int, Range("a whole number from 2", lambda n: n >= 2)]
 Seed = Annotated[int, Range("a whole number from 0", lambda n: n >= 0)]
 Share = Annotated[float, Range("a number from 0 to 1", lambda x: 0 <= x <= 1)]
-OpenShare = Annotated[float, Range("a number between 0 and 1", lambda x: 0 < x < 1)]
-_DESCRIPTIONS = {str: "text", bool: "true or false", list: "a list"}
+OpenShare = Annotated[float, Range("a number above 0 and below 1", lambda x: 0 < x < 1)]
+_DESCRIPTIONS = {str: "text (put a number in quotes)", bool: "true or false", list: "a list"}
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ def checked(name: str, value: Any, kind: Any) -> Any:
         return _section(name, value, kind)
     if origin is Annotated:
         base, (description, holds) = arguments
+        value = str(value) if base is str else value  # such as a `torch.device`
         allowed = int | float if base is float else base
         fits = isinstance(value, allowed) and not isinstance(value, bool) and holds(value)
     elif origin is Literal:
@@ -78,9 +80,10 @@ def by_task(
     """A setting that is given for all tasks, or for some by name, as one value a task."""
     if not isinstance(value, Mapping):
         return [value] * len(tasks)
-    if unknown := [task for task in value if task not in tasks]:
+    if unknown := [key for key in value if not find_name(str(key), tasks)]:
         raise InputError(f"{name} names '{unknown[0]}', but the tasks are {', '.join(tasks)}.")
-    return [value.get(task) for task in tasks]
+    named = {find_name(str(key), tasks): each for key, each in value.items()}
+    return [named.get(task) for task in tasks]
 
 
 def _section(name: str, value: Any, kind: type[Settings]) -> Settings:

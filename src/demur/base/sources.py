@@ -8,6 +8,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^ *from (demur[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_FOR_TYPES_ONLY = re.compile(r"^if TYPE_CHECKING:\n(?:    .*\n)+", re.MULTILINE)
 
 
 def source_files(module: str, without: Collection[str] = ()) -> list[Path]:
@@ -46,6 +47,6 @@ def _read_module(name: str) -> tuple[list[Path], list[str]]:
     source = path.read_text(encoding="utf-8")
     data = [entry for entry in path.parent.iterdir() if f'"{entry.name}"' in source]
     imported = []
-    for package, names in _IMPORT.findall(source):
+    for package, names in _IMPORT.findall(_FOR_TYPES_ONLY.sub("", source)):
         imported += [package, *(f"{package}.{each}" for each in re.findall(r"\w+", names))]
     return [path, *(entry for entry in data if not (entry / "__init__.py").exists())], imported

@@ -1,6 +1,6 @@
 """The one object that users hold."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,34 +21,37 @@ from demur.abstention.summary import ScoreSummary
 from demur.abstention.tuning import tune
 from demur.base.errors import InputError
 from demur.base.progress import with_progress
+from demur.base.sequences import as_list
+from demur.classifier.arguments import Labels, as_ids, as_reports, in_batches, label_type
+from demur.classifier.estimator import Accuracy, Estimator
 from demur.classifier.explanations import Explanations
 from demur.classifier.fingerprints import Fingerprints
 from demur.classifier.fitting import Fitting, joint_targets
 from demur.classifier.inference import Inference
 from demur.classifier.model import Model
+from demur.classifier.predictions import Label
 from demur.classifier.remedy import Remedy
-from demur.classifier.settings import TrainingSettings
 from demur.classifier.storage import content_checksum, load_model, save_model
-from demur.classifier.training_set import Labels, TrainingSet, as_reports, in_batches
+from demur.classifier.training_set import TrainingSet, number_labels
 from demur.corpus.column_names import ColumnNames
 from demur.corpus.labels import unify
 from demur.models.mtcnn.settings import AUTO_DEVICE
 from demur.text.tokeniser import as_texts
 
-Accuracy = float | Mapping[str, float]
 
-
-class Classifier:
+class Classifier(Estimator):
     """Codes texts for several tasks at once, and abstains where it can't promise `accuracy`.
 
     `accuracy` is one number or one for each task. The other keywords are `TrainingSettings`.
     """
 
     def __init__(self, accuracy: Accuracy = PROMISE, **settings: Any) -> None:
-        self.accuracy: Accuracy = _tuning(accuracy).accuracy
-        self.settings = TrainingSettings.of(settings)
+        super().__init__(accuracy, **settings)
         self.held_out: HeldOut | None = None  # what tuning works from
         self._model: Model | None = None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._model is not None
 
     @classmethod
     def from_model(cls, model: Model) -> "Classifier":
@@ -65,7 +68,7 @@ class Classifier:
 
     @property
     def tasks(self) -> list[str]:
-        return list(self.model.classes)
+        return list(self.model.class_names)
 
     @property
     def outcomes(self) -> dict[str, TuningResult]:
@@ -77,7 +80,11 @@ class Classifier:
     ) -> "Classifier":
         """Train and tune. `labels` has a column a task; `groups` names each text's person."""
         reports = as_reports(texts, labels, groups)
-        return self.train(in_batches(reports), list(reports.columns[2:])).tune()
+        tasks = list(reports.columns[2:])
+        model = self.train(in_batches(reports), tasks).model
+        types = {task: kind for task in tasks if (kind := label_type(reports[task]))}
+        self._model = replace(model, label_types=types)
+        return self.tune()
 
     def train(
         self,
@@ -148,7 +155,7 @@ class Classifier:
         self,
         texts: Iterable[str],
         task: str | None = None,
-        target: str | Sequence[str] | None = None,
+        target: Label | Sequence[Label] | None = None,
     ) -> Explanations:
         """GradInp for the guess or, given a `target` for all texts or for each, for that class."""
         joined = Explanations.join(self.explain_in_batches(texts, task, target))
@@ -158,7 +165,7 @@ class Classifier:
         self,
         texts: Iterable[str],
         task: str | None = None,
-        target: str | Sequence[str] | None = None,
+        target: Label | Sequence[Label] | None = None,
     ) -> Iterator[Explanations]:
         """Each batch keeps its inference, so its phrases and predictions need no second pass."""
         task, array = self.model.task_named(task), as_texts(texts)
@@ -169,12 +176,40 @@ class Classifier:
             yield Explanations.of(Inference.of(self.model, batch, True), batch, task, own)
             start += len(batch)
 
-    def probabilities(self, texts: Iterable[str], task: str) -> np.ndarray:
+    def probabilities(self, texts: Iterable[str], task: str | None = None) -> np.ndarray:
         """(texts, classes), in the order of `model.classes[task]`."""
         index, batches = self.model.task_index(task), self.batches(as_texts(texts))
         return np.concatenate(
             [Inference.of(self.model, batch).scores.probabilities(index) for batch in batches]
         )
+
+    @property
+    def classes_(self) -> np.ndarray | list[np.ndarray]:
+        """As in scikit-learn, sorted. With several tasks, there is an array for each."""
+        each = [np.sort(classes) for classes in self.model.classes.values()]
+        return each if len(each) > 1 else each[0]
+
+    def predict_proba(self, texts: Iterable[str]) -> np.ndarray | list[np.ndarray]:
+        """The softmax, in the order of `classes_`. With several tasks, an array for each."""
+        classes, batches = self.model.classes.values(), self.batches(as_texts(texts))
+        scores = (Inference.of(self.model, batch).scores for batch in batches)
+        parts = zip(
+            *([each.probabilities(i) for i in range(len(classes))] for each in scores), strict=True
+        )
+        each = [
+            np.concatenate(p)[:, np.argsort(own)] for p, own in zip(parts, classes, strict=True)
+        ]
+        return each if len(each) > 1 else each[0]
+
+    def score(self, texts: Iterable[str], labels: Labels) -> float:
+        """The baseline accuracy over all the labels: the share that the guess gets right."""
+        reports = as_reports(texts, labels)
+        numbers = number_labels(reports, self.model.class_names)[0]
+        if (numbers < 0).all():
+            raise InputError(f"No report has a label for any of the tasks {', '.join(self.tasks)}.")
+        batches = self.batches(as_texts(reports["text"]))
+        guesses = np.concatenate([Inference.of(self.model, x).summary.guesses for x in batches])
+        return float((guesses == numbers)[numbers >= 0].mean())
 
     def save(self, path: Path | str) -> None:
         save_model(self.model, path)
@@ -188,8 +223,10 @@ class Classifier:
         return with_progress(pieces, total=len(texts)) if len(pieces) > 10 else pieces
 
     def _class_numbers(self, task: str, target: Any, count: int) -> np.ndarray:
-        classes = self.model.classes[task]
-        asked = pd.Series([target] * count if np.isscalar(target) else list(target), dtype=object)
+        classes = self.model.class_names[task]
+        asked = pd.Series(
+            [target] * count if np.isscalar(target) else as_list(target, "target"), dtype=object
+        )
         numbers = pd.Index(classes).get_indexer(unify(asked, task, classes))
         if len(numbers) != count or (numbers < 0).any():
             raise InputError(f"The target must be a class of '{task}', for all texts or for each.")
@@ -198,16 +235,6 @@ class Classifier:
 
 def load(path: Path | str, device: str = AUTO_DEVICE) -> Classifier:
     return Classifier.from_model(load_model(path, device))
-
-
-def as_ids(ids: Iterable | None, count: int) -> pa.Array:
-    """The given ids, or else the numbers from 1."""
-    if ids is None:
-        return pa.array(np.arange(1, count + 1))
-    values = ids if isinstance(ids, pd.Series) else pd.Series(list(ids))
-    if len(values) != count:
-        raise InputError(f"There are {count:,} texts, but {len(values):,} ids.")
-    return pa.array(values.astype("string") if values.dtype == object else values)
 
 
 def _tuning(accuracy: Accuracy) -> TuningSettings:

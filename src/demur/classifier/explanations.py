@@ -12,6 +12,7 @@ import pyarrow as pa
 from demur.base.settings import Count, checked
 from demur.classifier.inference import Inference
 from demur.classifier.model import Model
+from demur.classifier.predictions import Label, to_frame
 from demur.classifier.settings import ExplanationSettings
 from demur.models.mtcnn.gradinp import window_scores
 from demur.text.alphabet import spell
@@ -28,10 +29,7 @@ class Span(NamedTuple):
 
 
 class _Source(NamedTuple):
-    """Where in a batch's inference one explanation comes from."""
-
-    inference: Inference
-    report: int
+    inference: Inference  # of this report alone
     task: int
     target: int
 
@@ -43,12 +41,12 @@ class Explanation:
     _source: _Source = field(repr=False)
     scores: np.ndarray = field(repr=False)  # (tokens,)
     text: str
-    code: str | None
-    guess: str
+    code: Label | None
+    guess: Label
     confidence: float
     alternatives: str
     reason: str | None
-    target: str  # the class explained
+    target: Label  # the class explained
 
     @cached_property
     def tokens(self) -> list[Span]:
@@ -58,9 +56,9 @@ class Explanation:
     @cached_property
     def phrases(self) -> list[Span]:
         """The filters' winning windows, strongest first, none overlapping."""
-        (inference, report, task, target), spans = self._source, self._tokenised.spans
+        (inference, task, target), spans = self._source, self._tokenised.spans
         network = inference.model.predictor.network
-        windows, scores = window_scores(network, inference.forward, task, target, report)
+        windows, scores = window_scores(network, inference.forward, task, target)
         free, phrases = [True] * len(spans), []
         for best in _strongest(scores):
             first, end = windows[best].tolist()
@@ -83,9 +81,9 @@ class Explanation:
         """The start, end and score of each token that has a score."""
         return [token[1:] for token in self.tokens if token.score]
 
-    @cached_property
+    @property
     def _tokenised(self) -> TokenisedTexts:
-        return self._source.inference.tokenised.take(np.array([self._source.report]))
+        return self._source.inference.tokenised
 
 
 @dataclass(frozen=True)
@@ -114,7 +112,7 @@ class Explanations:
         model, index = inference.model, inference.model.task_index(task)
         targets = inference.summary.guesses[:, index] if targets is None else targets
         answers = model.formatter.of_task(task, inference.summary, inference.decisions)
-        answers["explained_class"] = model.formatter.names[task].take(targets)
+        answers["explained_class"] = model.formatter.labels[task].take(targets)
         scores = inference.gradinp(index, targets)
         return cls(
             model, index, texts, inference.tokens, scores, targets, pa.table(answers), inference
@@ -143,11 +141,12 @@ class Explanations:
     def __getitem__(self, index: int) -> Explanation:
         index = range(len(self))[index]
         text, *answers = (column[index].as_py() for column in (self.texts, *self.answers.columns))
-        inference, report = self.inference, index
-        if inference is None:
-            inference, report = Inference.of(self.model, as_texts([text]), explaining=True), 0
-        source = _Source(inference, report, self.task, int(self.targets[index]))
-        scores = self.scores[slice(*self.tokens.offsets[index : index + 2])]
+        if self.inference is None:
+            inference = Inference.of(self.model, as_texts([text]), explaining=True)
+        else:
+            inference = self.inference.of_report(index)
+        source = _Source(inference, self.task, int(self.targets[index]))
+        scores = self.scores[slice(*self.tokens.offsets[index : index + 2])].copy()
         return Explanation(source, scores, text, *answers)
 
     def table(self, top: int = ExplanationSettings.top) -> pd.DataFrame:
@@ -158,7 +157,7 @@ class Explanations:
         table = self.answers
         for name, flat in (("words", vocabulary.spelled.take(ids)), ("scores", scores)):
             table = table.append_column(name, pa.LargeListArray.from_arrays(offsets, flat))
-        frame = table.to_pandas(use_threads=False)
+        frame = to_frame(table, self.model.formatter.typed_columns)
         return frame if self.index is None else frame.set_axis(self.index)
 
 

@@ -19,6 +19,7 @@ from demur.classifier.predictor import Predictor
 from demur.classifier.remedy import Remedy
 from demur.classifier.settings import TrainingSettings
 from demur.classifier.training_set import TrainingSet
+from demur.corpus.requirements import training_problems
 from demur.corpus.splits import assign_folds, hold_out
 from demur.models.mtcnn import checkpoint
 from demur.models.mtcnn.ensemble import Ensemble
@@ -29,7 +30,6 @@ from demur.text.corpus import Subset, select_words
 ENOUGH_HELD_OUT = 20_000  # reports; cross-fitting stops there
 ONE_SPLIT_FROM = 100_000  # a fifth of these is enough, and the network hardly misses it
 HELD_OUT, MOST_HELD_OUT = 0.2, 100_000
-FEW_GROUPS = 30  # if they are large too, the column is a category and not a person
 LITTLE_TEXT = 1_000_000  # tokens; less is soon overfitted, and cheap to try schedules on
 VALIDATION_REPORTS = 1000  # held-out reports scored after each epoch, for the curves
 
@@ -47,11 +47,9 @@ class Fitting:
 
     def __post_init__(self) -> None:
         data = self.training_set
-        for task, classes in data.classes.items():
-            if len(classes) < 2:
-                count = "a single class" if classes else "no labels"
-                raise InputError(f"The task '{task}' has {count}: leave it out of the tasks.")
-        self._require_groups(2)
+        counts = dict(zip(data.classes, data.class_counts, strict=True))
+        if problems := training_problems(counts, data.patients, self.settings.mode != "none"):
+            raise InputError(problems[0])
         self.free_schedule = self.settings.epochs is None
         self.settings = self.settings.sized_for(len(data.rows))
         plain = Targets(data.labels, data.class_counts)
@@ -60,8 +58,6 @@ class Fitting:
     def run(self) -> tuple[Predictor, HeldOut | None]:
         """The predictor to deploy and, unless it never abstains, the held-out predictions."""
         rows, settings = self.training_set.rows, self.settings
-        if settings.mode != "none":
-            self._require_groups(min(FEW_GROUPS, len(rows) / 10))
         little = self.training_set.corpus.tokens.lengths[rows].sum() < LITTLE_TEXT
         if self.free_schedule and little and settings.mode != "joint":
             self.settings = self._shortest_good_schedule()
@@ -106,13 +102,6 @@ class Fitting:
         ensemble = Ensemble(subset.vocabulary, members, data.class_counts)
         labels = self.targets.labels[rows]
         return Predictor.fit(ensemble, subset, labels, data.class_counts, settings.seed)
-
-    def _require_groups(self, least: float) -> None:
-        if (groups := self.training_set.patients.max() + 1) < least:
-            raise InputError(
-                f"The {len(self.training_set.rows):,} texts form too few groups ({groups}) to hold "
-                "some out. A group should be one person's texts; identical texts are one group."
-            )
 
     def _shortest_good_schedule(self) -> TrainingSettings:
         """Double the epochs for as long as that lowers the loss on one fold."""

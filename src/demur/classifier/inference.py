@@ -1,6 +1,6 @@
 """One pass of a model over a batch of texts, from which every answer about them is taken."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -53,6 +53,14 @@ class Inference:
     @cached_property
     def decisions(self) -> Decisions:
         return self.model.require_certificate().policy.decide(self.summary)
+
+    def of_report(self, row: int) -> "Inference":
+        """One report's part, with the forward pass that has already been made."""
+        if len(self) == 1:
+            return self
+        one = replace(self, tokenised=self.tokenised.take(np.array([row])))
+        vars(one)["forward"] = self.forward.of_report(row)
+        return one
 
     def predictions(self, ids: Any) -> pd.DataFrame:
         return self.model.formatter.table(ids, self.summary, self.decisions, self.model.id)

@@ -13,11 +13,16 @@ def from_format_1(saved: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
     manifest = {name: saved[name] for name in _UNCHANGED} | {
         "weights_id": saved["id"],
         "columns": {role: saved[key] for role, key in _COLUMNS.items() if saved.get(key)},
+        "label_types": {},
         "settings": saved["recipe"],
     }
     if not (policy := saved["policy"]):  # trained, but not tuned
         return manifest, {}
     results, gates = saved["outcomes"] or {}, policy["screen"]
+    novelty = [
+        {"class_means": gate["usual"], "min_ratio": gate["least"]}
+        for gate in (gates["familiarity"] if gates else ())
+    ]
     return manifest, {
         "model_id": saved["id"],
         "weights_id": saved["id"],
@@ -27,7 +32,7 @@ def from_format_1(saved: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
         },
         "results": results,
         "policy": {
-            "gates": gates and gates | {"novelty": gates["familiarity"]},
+            "gates": gates and gates | {"novelty": novelty},
             "thresholds": policy["rules"],
             "auto_threshold": policy["auto_doubt"],
         },

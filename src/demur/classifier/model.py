@@ -1,23 +1,23 @@
 """A trained model: its weights, what it knows of its training data, and its certificate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from demur.abstention.certificate import Certificate
 from demur.abstention.structure import Dependency
 from demur.base.errors import InputError
+from demur.base.names import find_name
 from demur.classifier.fingerprints import Fingerprints
-from demur.classifier.predictions import PredictionFormatter
+from demur.classifier.predictions import Label, PredictionFormatter
 from demur.classifier.predictor import Predictor
 from demur.classifier.settings import TrainingSettings
 from demur.classifier.training_set import Classes
-from demur.corpus.table import name_key
 
 
 @dataclass(frozen=True)
 class Model:
     weights_id: str
-    classes: Classes
+    class_names: Classes
     settings: TrainingSettings
     predictor: Predictor
     dependencies: list[Dependency]
@@ -25,6 +25,7 @@ class Model:
     synthetic: bool
     columns: dict[str, str]  # the training file's `text`, `id` and `group` columns, where named
     curves: dict[str, list[dict[str, float]]]  # each network's figures, by epoch
+    label_types: dict[str, str] = field(default_factory=dict)  # of the tasks not labelled with text
     certificate: Certificate | None = None  # None until it is tuned
 
     @property
@@ -33,12 +34,17 @@ class Model:
         return self.certificate.model_id if self.certificate else self.weights_id
 
     @property
+    def classes(self) -> dict[str, list[Label]]:
+        """Each task's classes, in the type of its training labels."""
+        return {task: own.to_pylist()[:-1] for task, own in self.formatter.labels.items()}
+
+    @property
     def class_counts(self) -> list[int]:
-        return [len(classes) for classes in self.classes.values()]
+        return [len(classes) for classes in self.class_names.values()]
 
     @cached_property
     def formatter(self) -> PredictionFormatter:
-        return PredictionFormatter(self.classes)
+        return PredictionFormatter(self.class_names, self.label_types)
 
     def require_certificate(self) -> Certificate:
         if self.certificate is None:
@@ -47,13 +53,12 @@ class Model:
 
     def task_named(self, name: str | None) -> str:
         """The model's spelling of a task. A model with only one needs no name."""
-        tasks = list(self.classes)
+        tasks = list(self.class_names)
         if name is None and len(tasks) > 1:
             raise InputError(f"Name the task with --task. The model has {', '.join(tasks)}.")
-        for task in sorted(tasks, key=lambda task: task != name):
-            if name is None or name_key(task) == name_key(name):
-                return task
+        if task := tasks[0] if name is None else find_name(name, tasks):
+            return task
         raise InputError(f"The model has no task '{name}'; it has {', '.join(tasks)}.")
 
-    def task_index(self, task: str) -> int:
-        return list(self.classes).index(self.task_named(task))
+    def task_index(self, task: str | None) -> int:
+        return list(self.class_names).index(self.task_named(task))

@@ -15,7 +15,7 @@ from demur.base.errors import InputError
 from demur.classifier.fitting import Fitting, joint_targets
 from demur.classifier.inference import Inference
 from demur.classifier.model import Model
-from demur.classifier.training_set import TrainingSet
+from demur.classifier.training_set import TrainingSet, number_labels
 from demur.text.corpus import CorpusBuilder, TokenisedCorpus
 from demur.text.tokeniser import TokenisedTexts, as_texts, ragged_positions, tokenise
 
@@ -62,6 +62,8 @@ def scored_batches(
         yield from _cross_fitted(
             model, pd.concat(tables), corpus, np.concatenate(spans), explaining
         )
+    elif not any_new and not tables:
+        raise InputError("There are no reports.")
     elif not any_new:
         raise InputError(
             "The model trained on all these reports, so they can't test it. Give new reports, or "
@@ -72,12 +74,15 @@ def scored_batches(
 def _cross_fitted(
     model: Model, table: pd.DataFrame, corpus: TokenisedCorpus, spans: np.ndarray, explaining: bool
 ) -> Iterator[ScoredBatch]:
-    if lacking := [task for task in model.classes if task not in table]:
+    labels = number_labels(table, model.class_names)[0]
+    if lacking := [
+        task for task, own in zip(model.class_names, labels.T, strict=True) if own.max() < 0
+    ]:
         raise InputError(
-            f"These are training reports, and cross-fitting them needs the column '{lacking[0]}'."
+            f"These are training reports, and cross-fitting them needs labels for '{lacking[0]}'."
         )
     targets = joint_targets(model.settings, model.require_certificate().promises)
-    fitting = Fitting(TrainingSet.of(corpus, table, model.classes), model.settings, targets)
+    fitting = Fitting(TrainingSet.of(corpus, table, model.class_names), model.settings, targets)
     for predictor, fold in fitting.cross_fit():
         refitted, size = replace(model, predictor=predictor), predictor.network.batch_size(True)
         for rows in np.split(fold, range(size, len(fold), size)):

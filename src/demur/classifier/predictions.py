@@ -1,6 +1,6 @@
 """Decisions as the table that users get."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,32 +12,42 @@ from demur.abstention.decisions import Decisions, Reason
 from demur.abstention.summary import CHOICES, ScoreSummary
 from demur.classifier.training_set import Classes
 
+Label = str | int | bool
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 REASONS = pa.array([reason.text if reason else None for reason in Reason], pa.large_string())
 WORKLIST = ("task", "reason", "guess", "confidence", "alternatives")
 _BETWEEN = pa.scalar("; ", pa.large_string())
 
 
 class PredictionFormatter:
-    """Spells out class numbers and reasons."""
+    """Turns class numbers into labels, and reasons into words."""
 
-    def __init__(self, classes: Classes) -> None:
+    def __init__(self, classes: Classes, label_types: Mapping[str, str]) -> None:
         # Number -1 is the null at the end.
-        self.names = {
-            task: pa.array([*names, None], pa.large_string()) for task, names in classes.items()
+        self._names = {
+            task: pa.array([*own, None], pa.large_string()) for task, own in classes.items()
         }
+        self.labels = self._names | {
+            task: self._names[task].cast(kind) for task, kind in label_types.items()
+        }
+        self.typed_columns = [task + end for task in label_types for end in ("", "_guess")]
 
     def of_task(self, task: str, summary: ScoreSummary, decisions: Decisions) -> dict[str, Any]:
-        index, names = list(self.names).index(task), self.names[task]
+        index, names = list(self._names).index(task), self._names[task]
         choices, reasons = summary.choices[:, index] % len(names), decisions.reasons[:, index]
-        coded = np.where(reasons == Reason.CODED, choices[:, 0], len(names) - 1)
-        spelled, count = names.take(np.concatenate([coded, *choices.T])), len(coded)
-        code, guess, *others = (spelled.slice(i * count, count) for i in range(1 + CHOICES))
+        coded, count = (
+            np.where(reasons == Reason.CODED, choices[:, 0], len(names) - 1),
+            len(reasons),
+        )
+        labels = self.labels[task].take(np.concatenate([coded, choices[:, 0]]))
+        others = names.take(choices[:, 1:].T.ravel())
+        alternatives = (others.slice(i * count, count) for i in range(CHOICES - 1))
         return {
-            task: code,
-            f"{task}_guess": guess,
+            task: labels[:count],
+            f"{task}_guess": labels[count:],
             f"{task}_confidence": rounded(decisions.confidence[:, index]),
             f"{task}_alternatives": pc.binary_join_element_wise(
-                *others, _BETWEEN, null_handling="skip"
+                *alternatives, _BETWEEN, null_handling="skip"
             ),
             f"{task}_reason": REASONS.take(reasons),
         }
@@ -46,11 +56,19 @@ class PredictionFormatter:
         self, ids: Any, summary: ScoreSummary, decisions: Decisions, model_id: str
     ) -> pd.DataFrame:
         columns = {"id": ids}
-        for task in self.names:
+        for task in self._names:
             columns |= self.of_task(task, summary, decisions)
         model = pa.repeat(pa.scalar(model_id, pa.large_string()), len(summary))
         table = pa.table(columns | {"auto": decisions.auto, "model_id": model})
-        return table.to_pandas(use_threads=False)
+        return to_frame(table, self.typed_columns)
+
+
+def to_frame(table: pa.Table, nullable: Sequence[str]) -> pd.DataFrame:
+    """The `nullable` columns keep their type beside gaps, where pandas would use floats."""
+    frame = table.to_pandas(use_threads=False)
+    for name in set(nullable).intersection(table.column_names):
+        frame[name] = table[name].to_pandas(types_mapper=_NULLABLE.get)
+    return frame
 
 
 def rounded(confidence: np.ndarray) -> np.ndarray:
@@ -67,6 +85,7 @@ def worklist(codes: pd.DataFrame, tasks: Sequence[str], keep: Sequence[str] = ()
         reasons = codes[f"{task}_reason"]
         own = codes[reasons.notna() & (reasons != Reason.NOT_APPLICABLE.text)]
         details = {name: own[f"{task}_{name}"] for name in WORKLIST[1:]}
+        details["guess"] = details["guess"].astype("string")  # the tasks' types may differ
         parts.append(own[["id", *keep]].assign(task=task, **details))
     listed = pd.concat(parts)
     complete = codes.loc[~codes.index.isin(listed.index), ["id", *keep]]

@@ -6,31 +6,32 @@ from dataclasses import dataclass
 import numpy as np
 
 from demur.base.errors import InputError
+from demur.base.names import find_name
 from demur.classifier.training_set import TrainingSet
 from demur.models.mtcnn.training import Targets
+from demur.oncology.code_column import context_task
 
 
 @dataclass(frozen=True)
 class Remedy:
     task: str
     ignore: np.ndarray | None = None  # the rows, or a mask, of labels that are not to be learnt
-    # Whether a label and a class are related, given the report's class in the task `context`.
+    # Whether a label and a class are related, given the report's class in the context task.
     related: Callable[[str, str, str | None], object] | None = None
     credit: float = 0.0  # what answering a related class earns, where the label earns 1
-    context: str | None = None
 
     def targets(self, training_set: TrainingSet) -> Targets:
         tasks, labels = list(training_set.classes), training_set.labels.copy()
-        if self.task not in tasks:
+        if not (name := find_name(self.task, tasks)):
             raise InputError(
                 f"The remedy names '{self.task}', but the tasks are {', '.join(tasks)}."
             )
-        task, credit = tasks.index(self.task), {}
+        task, credit = tasks.index(name), {}
         if related := self.related:
-            classes, contexts, names = training_set.classes[self.task], np.full(len(labels), -1), []
-            if self.context in tasks:
-                contexts = labels[:, tasks.index(self.context)]
-                names = training_set.classes[self.context]
+            classes, contexts, names = training_set.classes[name], np.full(len(labels), -1), []
+            if (context_name := context_task(training_set.classes)) in tasks:
+                contexts = labels[:, tasks.index(context_name)]
+                names = training_set.classes[context_name]
             cases = np.stack([labels[:, task], contexts], 1)
             pairs, row_of = np.unique(cases, axis=0, return_inverse=True)
             relatives = [

@@ -42,7 +42,8 @@ def save_model(model: Model, path: Path | str, inputs: Iterable[Path | str] = ()
         "synthetic": model.synthetic,
         "columns": model.columns,
         "settings": replace(model.settings, device=AUTO_DEVICE),
-        "classes": model.classes,
+        "classes": model.class_names,
+        "label_types": model.label_types,
         "dependencies": model.dependencies,
         "curves": model.curves,
         "salt": model.trained_on.salt,
@@ -82,6 +83,7 @@ def load_model(path: Path | str, device: str = AUTO_DEVICE) -> Model:
         manifest["synthetic"],
         manifest["columns"],
         manifest["curves"],
+        manifest["label_types"],
         from_plain(Certificate, certificate) if certificate else None,
     )
 
@@ -105,6 +107,8 @@ def _read_folder(folder: Path) -> tuple[Json, dict[str, Tensor], Json]:
     if manifest["format"] == 1:
         _verify(manifest, tensors, key="id")
         manifest, certificate = from_format_1(manifest)
+    elif not (folder / CERTIFICATE).is_file():
+        raise InputError(f"The model {folder} has no {CERTIFICATE}: copy the whole folder.")
     else:
         certificate = json.loads((folder / CERTIFICATE).read_bytes())
         _verify(manifest, tensors)

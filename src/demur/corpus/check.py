@@ -1,8 +1,7 @@
-"""What a file holds, and what in it would mislead training. Reports go by number, never by id."""
+"""What a file holds, and what in it would mislead or stop training. Reports go by number."""
 
-import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,10 +12,12 @@ import pyarrow.compute as pc
 from demur.corpus.labels import spellings
 from demur.corpus.read_log import ReadLog
 from demur.corpus.reader import Reader
-from demur.oncology.codes import malformed, mention
-from demur.oncology.fields import FIELDS
+from demur.corpus.requirements import task_name_problems, training_patients, training_problems
+from demur.corpus.splits import number_groups
+from demur.oncology.code_column import malformed
+from demur.oncology.codes import mention
+from demur.text.tokeniser import as_texts, tokenise
 
-_SHOWN = 10  # report numbers in a line
 _SHORTEST_MENTION = 3  # any text has a "2" in it
 
 
@@ -24,9 +25,18 @@ _SHORTEST_MENTION = 3  # any text has a "2" in it
 class TaskCheck:
     spellings: dict[str, str | None]  # each label as typed, and its class
     counts: dict[str, int]  # commonest first
+    classes: np.ndarray  # a number for each report's class; -1 is missing
     conflicting: np.ndarray  # numbers of the reports whose text also appears in another class
     revealing: np.ndarray  # numbers of the reports whose text contains their label
-    malformed: np.ndarray  # of those whose label is no code, where most labels are
+    malformed: np.ndarray  # of those whose label is not a code, where most labels are
+
+    def merged(self) -> dict[str, list[str]]:
+        """For each class, the other spellings that were read as it."""
+        others: dict[str, list[str]] = {}
+        for label, name in self.spellings.items():
+            if name not in (None, label):
+                others.setdefault(name, []).append(label)
+        return others
 
 
 @dataclass(frozen=True)
@@ -38,41 +48,9 @@ class DataCheck:
     groups: int
     empty: np.ndarray
     repeated_ids: np.ndarray
-    repeated_texts: np.ndarray
+    repeated_texts: np.ndarray  # with the same words, as training compares them
     tasks: dict[str, TaskCheck]
-
-    def summary(self) -> str:
-        log = self.log
-        lines = [f"Reports read: {log.read:,}", f"Rows refused: {len(log.refused):,}"]
-        lines += [f"  {place} {reason}" for place, reason in log.refused]
-        lines += [f"Note: {count:,} {note}" for note, count in log.notes.items()]
-        if self.reader.columns.labels:
-            lines += [
-                f"Unmatched reports, with no row of labels: {log.unmatched_reports:,}",
-                f"Unmatched rows of labels, with no report: {log.unmatched_labels:,}",
-                f"Ambiguous reports, whose rows of labels disagree: {log.ambiguous:,}",
-            ]
-        lines += [
-            f"Groups: {self.groups:,}" if self.groups else "Groups: none; name them with --group",
-            _tally("Empty texts", self.empty),
-            _tally("Duplicate ids", self.repeated_ids),
-            _tally("Duplicate texts", self.repeated_texts),
-        ]
-        if not self.tasks:
-            lines.append("No label column was found: to check some, name them with --tasks.")
-        for task, found in self.tasks.items():
-            labelled = sum(found.counts.values())
-            lines += [
-                "",
-                f"{task}: {len(found.counts):,} classes, {labelled:,} labelled, "
-                f"{log.read - labelled:,} missing",
-                _tally("  Identical texts with different labels", found.conflicting),
-                _tally("  Texts that contain their own label", found.revealing),
-            ]
-            if len(found.malformed):
-                lines.append(_tally("  Labels that are not valid codes", found.malformed))
-            lines += _class_lines(task, found.counts)
-        return "\n".join(lines)
+    training_problems: list[str]  # each of which would stop `demur train`
 
     def table(self) -> Iterator[pd.DataFrame]:
         """Read the file again: id, text, patient_id if any is known, and the unified labels."""
@@ -86,25 +64,44 @@ class DataCheck:
 
 
 def check_reports(reader: Reader) -> DataCheck:
-    """One pass that keeps a few numbers for each report, and none of its text."""
-    kept: dict[str, list[np.ndarray]] = defaultdict(lambda: [np.zeros(0, np.uint64)])
-    tallies = {task: _Tally(task) for task in reader.tasks}
+    """One pass, which keeps none of the text."""
+    digests, lengths, ids = ([np.zeros(0, np.int64)] for _ in range(3))
+    groups, tallies = [pd.Series(dtype="str")], {task: _Tally(task) for task in reader.candidates}
     for frame in reader:
-        kept["id"].append(_fingerprints(frame["id"].tolist()))
-        kept["text"].append(_fingerprints(frame["text"].tolist()))
-        kept["group"].append(_fingerprints(frame["group"].dropna().unique().tolist()))
+        tokenised = tokenise(texts := as_texts(frame["text"]))
+        digests.append(tokenised.digests)
+        lengths.append(np.diff(tokenised.offsets))
+        ids.append(np.array([hash(each) for each in frame["id"].tolist()], np.int64))  # 0 if blank
+        groups.append(frame["group"])
         for task, tally in tallies.items():
-            tally.add(frame[task], frame["text"])
-    ids, texts = np.concatenate(kept["id"]), np.concatenate(kept["text"])
+            tally.add(frame[task], texts)
+    has_words, group = np.concatenate(lengths) > 0, pd.concat(groups, ignore_index=True)
+    digest = np.concatenate(digests) * has_words
+    tasks = {task: tallies[task].result(digest) for task in reader.tasks}
     return DataCheck(
         reader,
         reader.log,
-        groups=len(np.unique(np.concatenate(kept["group"]))),
-        empty=_numbers(texts == 0),
-        repeated_ids=_repeats(ids),
-        repeated_texts=_repeats(texts),
-        tasks={task: tally.result(texts) for task, tally in tallies.items()},
+        groups=int(number_groups(group).max(initial=-1) + 1),
+        empty=_numbers(~has_words),
+        repeated_ids=_repeats(np.concatenate(ids)),
+        repeated_texts=_repeats(digest),
+        tasks=tasks,
+        training_problems=_training_problems(reader, tasks, group, digest),
     )
+
+
+def _training_problems(
+    reader: Reader, tasks: dict[str, TaskCheck], groups: pd.Series, digests: np.ndarray
+) -> list[str]:
+    problems = ["It stops at the first row that is refused."] * bool(reader.log.refused)
+    problems += [*filter(None, [reader.join_problem()]), *task_name_problems(list(tasks))]
+    if tasks:
+        labels = np.stack([np.where(digests, task.classes, -1) for task in tasks.values()], axis=1)
+        counts = {
+            task: len(set(own) - {-1}) for task, own in zip(tasks, labels.T.tolist(), strict=True)
+        }
+        problems += training_problems(counts, training_patients(groups, digests, labels))
+    return problems
 
 
 class _Tally:
@@ -116,25 +113,25 @@ class _Tally:
         self.labels = [np.zeros(0, np.int32)]  # for each report, its label's number or -1
         self.revealing = [np.zeros(0, bool)]
 
-    def add(self, labels: pd.Series, texts: pd.Series) -> None:
+    def add(self, labels: pd.Series, texts: pa.Array) -> None:
         positions, distinct = pd.factorize(labels)
         before = len(self.numbers)
         numbers = [self.numbers.setdefault(label, len(self.numbers)) for label in distinct]
         if len(self.numbers) > before:
             spellings(dict.fromkeys(self.numbers, 1), self.task)  # refuses free text at once
         self.labels.append(np.array([*numbers, -1], np.int32)[positions])
-        cells = pa.table({"text": texts})["text"].combine_chunks()
         revealing = np.zeros(len(labels), bool)
         for position, label in enumerate(distinct):
             if len(label) >= _SHORTEST_MENTION:
                 rows = np.flatnonzero(positions == position)
                 pattern = mention(self.task, label)
                 revealing[rows] = pc.match_substring_regex(
-                    cells.take(rows), pattern, ignore_case=True
+                    texts.take(rows), pattern, ignore_case=True
                 )
         self.revealing.append(revealing)
 
     def result(self, texts: np.ndarray) -> TaskCheck:
+        """`texts` holds each text's digest, or 0 if it has no words."""
         labels = np.concatenate(self.labels)
         typed = dict(zip(self.numbers, np.bincount(labels[labels >= 0]).tolist(), strict=True))
         chosen = spellings(typed, self.task)
@@ -151,35 +148,14 @@ class _Tally:
             np.array([*(name in invalid for name in chosen.values()), False])[labels]
         )
         conflicting = rows[variety > 1] + 1
-        return TaskCheck(chosen, dict(counts.most_common()), conflicting, revealing, no_code)
+        return TaskCheck(
+            chosen, dict(counts.most_common()), classes, conflicting, revealing, no_code
+        )
 
 
-def _fingerprints(values: Iterable[str]) -> np.ndarray:
-    """64 bits for each string, whatever its line ends; 0 for a blank."""
-    plain = (value.strip().replace("\r\n", "\n").encode() for value in values)
-    digests = (hashlib.sha256(data).digest()[:8] if data else bytes(8) for data in plain)
-    return np.frombuffer(b"".join(digests), np.uint64)
-
-
-def _repeats(fingerprints: np.ndarray) -> np.ndarray:
-    return _numbers(pd.Series(fingerprints).duplicated().to_numpy() & (fingerprints != 0))
+def _repeats(hashes: np.ndarray) -> np.ndarray:
+    return _numbers(pd.Series(hashes).duplicated().to_numpy() & (hashes != 0))
 
 
 def _numbers(mask: np.ndarray) -> np.ndarray:
     return np.flatnonzero(mask) + 1
-
-
-def _tally(title: str, numbers: np.ndarray) -> str:
-    if not len(numbers):
-        return f"{title}: 0"
-    shown = ", ".join(map(str, numbers[:_SHOWN])) + (", ..." if len(numbers) > _SHOWN else "")
-    return f"{title}: {len(numbers):,} (report{'s' * (len(numbers) > 1)} {shown})"
-
-
-def _class_lines(task: str, counts: dict[str, int]) -> list[str]:
-    """A column of mostly unique values may be names or notes, so those are counted, not shown."""
-    single = sum(count == 1 for count in counts.values())
-    if task in FIELDS or 2 * single <= sum(counts.values()):
-        return [f"  {count:>9,}  {name}" for name, count in counts.items()]
-    shared = [f"  {count:>9,}  {name}" for name, count in counts.items() if count > 1]
-    return [*shared, f"  {single:>9,} classes of one report each"]

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from demur.base.errors import InputError
+
 ROLES = {"id": "id", "text": "text", "group": "patient_id"}  # and the default column of each
 
 
@@ -18,7 +20,16 @@ class ColumnNames:
     keep: tuple[str, ...] = ()  # further columns, passed through
     labels: Path | None = None  # a second file, whose labels come before those of the first
     key: str | None = None  # the column that joins them, or `first=second`; None: the id column
+    encoding: str | None = None  # of both files; None: UTF-8, UTF-16 or Windows-1252
     usual: Mapping[str, str] = field(default_factory=dict)  # a text, id or group to try first
+
+    def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise InputError(
+                f"--encoding must be a name such as utf-8, cp1250 or gbk, not {self.encoding!r}."
+            ) from None
 
     def named(self) -> dict[str, str]:
         """Those of the text, id and group whose columns are named."""

@@ -1,70 +1,88 @@
 """Where each column of the result comes from: a column of the file, or a part of its codes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import groupby
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from demur.corpus.read_log import ReadLog
-from demur.corpus.table import Table, name_key
+from demur.base.names import name_key
+from demur.corpus.read_log import PartTally, ReadLog
+from demur.corpus.table import Table
 from demur.oncology.fields import FIELDS, SYNONYMS
 from demur.oncology.parts import PARTS, CodePart
 
 
-@dataclass(frozen=True)
 class Column:
     """A column of the file, trimmed, with null for blank."""
 
-    source: str
+    def __init__(self, source: str) -> None:
+        self.source = source
 
     def take(self, batch: pa.Table, log: ReadLog) -> pa.ChunkedArray:
         cells = pc.utf8_trim_whitespace(batch[self.source])
         return pc.if_else(pc.equal(cells, ""), None, cells)
 
+    def is_field(self, log: ReadLog) -> bool:
+        """Whether it holds what its name says, by the `log` of a whole pass."""
+        return True
 
-@dataclass(frozen=True)
-class _PartColumn(Column):
-    part: CodePart
+
+class PartColumn(Column):
+    """One field of a column of longer codes."""
+
+    def __init__(self, table: Table, source: str, part: CodePart) -> None:
+        super().__init__(source)
+        self.table, self.part = table, part
+        self._parts: dict[str, str | None] = {}  # of the values that are codes
 
     def take(self, batch: pa.Table, log: ReadLog) -> pa.ChunkedArray:
         cells = super().take(batch, log)
-        distinct = cells.drop_null().unique()
-        codes = [self.part.parse(value) for value in distinct.to_pylist()]
-        positions = pc.index_in(cells, distinct)
-        is_invalid = pc.take(pa.array([not code for code in codes], pa.bool_()), positions)
-        if invalid := pc.sum(is_invalid).as_py():
+        counted = cells.drop_null().value_counts()
+        distinct, tally = counted.field("values"), log.parts.setdefault(self, PartTally())
+        values = distinct.to_pylist()
+        for value, count in zip(values, counted.field("counts").to_pylist(), strict=True):
+            if value not in self._parts and (code := self.part.parse(value)):
+                self._parts[value] = self.part.of(code, lambda: self._values)
+            tally.values += count
+            tally.codes += count * (value in self._parts)
+        parts = list(map(self._parts.get, values))
+        tally.parts.update(filter(None, parts))
+        return pc.take(pa.array(parts, pa.large_string()), pc.index_in(cells, distinct))
+
+    def is_field(self, log: ReadLog) -> bool:
+        """Most values must be codes. In another field's own column, the part must also vary."""
+        tally = log.parts.get(self, PartTally())
+        least = 2 if name_key(self.source) in FIELDS else 1
+        return 2 * tally.codes >= tally.values and len(tally.parts) >= least
+
+    def note_invalid(self, log: ReadLog) -> None:
+        tally = log.parts.get(self, PartTally())
+        if invalid := tally.values - tally.codes:
             log.notes[f"values of {self.source} that hold no {self.part.field} code"] += invalid
-        parts = [self.part.of(code) if code else None for code in codes]
-        return pc.take(pa.array(parts, pa.large_string()), positions)
+
+    @cached_property
+    def _values(self) -> set[str]:
+        log, column = ReadLog(self.table.path, lenient=True), Column(self.source)
+        batches = (column.take(batch, log) for batch in self.table.read([self.source], log))
+        return {value for cells in batches for value in cells.drop_null().unique().to_pylist()}
 
 
-def locate(table: Table, name: str, named: bool = False) -> Column | None:
-    """The column of this name, or else a column of longer codes of which this field is a part.
+def tally_parts(columns: Sequence[PartColumn], log: ReadLog) -> None:
+    """Read these columns alone, for the `log`'s tallies. It takes one pass over each file."""
+    for _, group in groupby(columns, key=lambda column: column.table.path):
+        own = list(group)
+        for batch in own[0].table.read([column.source for column in own], log):
+            for column in own:
+                column.take(batch, log)
 
-    Another field's column yields it only if the part varies, or if the user `named` the task.
-    """
-    if source := table.first((name, *SYNONYMS.get(name, ()))):
+
+def locate(table: Table, name: str) -> Column | None:
+    """The column of this name, or else a column of longer codes of which this field is a part."""
+    key = name_key(name)
+    if source := table.first((name, *SYNONYMS.get(key, ()))):
         return Column(source)
-    if name not in PARTS or not (source := table.first(PARTS[name].columns)):
-        return None
-    batches = _values(table, source)
-    values = next(batches, [])
-    codes = [code for code in map(PARTS[name].parse, values) if code]
-    part = PARTS[name].fitted_to(codes)
-    if 2 * len(codes) < len(values) or (codes and not any(map(part.of, codes))):
-        return None
-    if name_key(source) in FIELDS and not named:
-        every = filter(None, map(part.parse, {*values, *chain.from_iterable(batches)}))
-        if len(set(map(part.of, every)) - {None}) < 2:
-            return None
-    return _PartColumn(source, part)
-
-
-def _values(table: Table, source: str) -> Iterator[list[str]]:
-    """A column's values, for each batch that has any."""
-    log = ReadLog(table.path, lenient=True)
-    for batch in table.read([source], log):
-        if values := Column(source).take(batch, log).drop_null().to_pylist():
-            yield values
+    if key in PARTS and (source := table.first(PARTS[key].columns)):
+        return PartColumn(table, source, PARTS[key])
+    return None

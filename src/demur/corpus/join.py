@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from demur.base.errors import InputError
 from demur.corpus.columns import Column
+from demur.corpus.labels import class_codes
 from demur.corpus.read_log import ReadLog, Refusal
 from demur.corpus.table import Table
-from demur.oncology.codes import code_key
 
 
 class Join:
@@ -71,6 +71,7 @@ def _load(
         raise InputError(f"{table.path} holds no labels.")
     log.refused += [Refusal(f"{place} of the labels", reason) for place, reason in own.refused]
     log.notes.update({f"{note}, in the labels": count for note, count in own.notes.items()})
+    log.parts |= own.parts
     whole = pa.concat_tables(batches)
     return whole.column(0), {name: whole[name] for name in columns}
 
@@ -81,7 +82,9 @@ def _unpadded(keys: pa.ChunkedArray) -> list[str]:
 
 def _classes(values: pa.ChunkedArray, name: str) -> np.ndarray:
     """A number for each row, shared by the spellings of one class; -1 where it is missing."""
-    distinct = values.drop_null().unique()
-    keys = np.array([code_key(name, label) for label in distinct.to_pylist()], object)
+    counted = values.drop_null().value_counts()
+    labels = counted.field("values").to_pylist()
+    codes = class_codes(dict(zip(labels, counted.field("counts").to_pylist(), strict=True)), name)
+    keys = np.array([codes[label].key if label in codes else None for label in labels], object)
     numbers = np.append(pd.factorize(keys)[0], -1)
-    return numbers[pc.index_in(values, distinct).fill_null(-1).to_numpy()]
+    return numbers[pc.index_in(values, counted.field("values")).fill_null(-1).to_numpy()]

@@ -11,9 +11,17 @@ import pyarrow as pa
 from demur.base.errors import InputError
 from demur.corpus import limits
 from demur.corpus.table import as_text
-from demur.oncology.codes import code_key, is_missing_code, qualifier
+from demur.oncology.code_column import (
+    bare_code,
+    field_of,
+    is_lost_code,
+    is_missing_code,
+    read_codes,
+)
+from demur.oncology.codes import Code, word_key
 
-_FLOAT = re.compile(r"(\d+)\.0+")
+UNSEEN = "(unseen label)"
+_FLOAT = re.compile(r"(-?\d+)\.0+")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!)")
 
 
@@ -37,43 +45,76 @@ def unify(labels: pd.Series, task: str, known: Sequence[str] = ()) -> pd.Series:
 def spellings(
     counts: Mapping[str, int], task: str, known: Sequence[str] = ()
 ) -> dict[str, str | None]:
-    """For each label of a column, its class's spelling; None where it is no label at all."""
+    """For each label of a column, its class's spelling; None where it is no label at all.
+
+    A class that a model knows keeps its spelling. Any other takes its commonest.
+    """
+    _check_labels(counts, task)
+    codes, known_set = class_codes(counts, task, known), set(known)
+    _check_count(
+        len({codes[label].key for label in counts if label in codes}), task, limits.CLASSES
+    )
+    # A class must not be spelt with a suffix that some of its labels contradict.
+    mixed = len({code.suffix for code in codes.values()} - {""}) > 1
+    chosen = {codes[name].key: codes[name] for name in reversed(known) if name in codes}
+    for label in sorted(counts, key=lambda label: (-counts[label], len(label), label)):
+        if code := codes.get(label):
+            chosen.setdefault(code.key, Code(code.key, code.key) if mixed and code.suffix else code)
+
+    def spelt(code: Code) -> str:
+        ours, theirs = code.suffix[:1], chosen[code.key].suffix[:1]
+        return (
+            f"{code.key}/{ours}"
+            if ours and theirs and ours != theirs
+            else chosen[code.key].spelling
+        )
+
+    return {
+        label: label if label in known_set else spelt(codes[label]) if label in codes else None
+        for label in counts
+    }
+
+
+def class_codes(counts: Mapping[str, int], task: str, known: Sequence[str] = ()) -> dict[str, Code]:
+    """Each label and known class, but for the missing. Those of one class share their `key`."""
+    field = field_of(task, counts, known)
+    labels = [label for label in counts if not _is_missing(task, field, label)]
+    codes = read_codes(field, [*known, *labels])
+    for names in (labels, known):
+        as_floats = all(map(_FLOAT.fullmatch, names))  # whole numbers that passed through floats
+        for name in names:
+            key = name.partition(".")[0] if as_floats else word_key(name)
+            codes.setdefault(name, Code(key, name))
+    return codes | {name: codes[name]._replace(spelling=name) for name in known}
+
+
+def quotable(
+    task: str, labels: Iterable[str], known: Iterable[str], other: str = UNSEEN
+) -> list[str]:
+    """Labels as an output without text may show them: `known` ones, and bare codes.
+
+    People type notes and names into the cells of labels.
+    """
+    safe = set(known)
+    return [label if label in safe else bare_code(task, label) or other for label in labels]
+
+
+def _is_missing(task: str, field: str | None, label: str) -> bool:
+    is_error = bool(_SPREADSHEET_ERROR.fullmatch(label))
+    return not label or is_error or is_missing_code(task, field, label)
+
+
+def _check_labels(counts: Mapping[str, int], task: str) -> None:
     if any(len(label) > limits.LABEL_CHARACTERS for label in counts):
         raise InputError(
             f"The task '{task}' has a label over the limit of {limits.LABEL_CHARACTERS} "
             "characters, so it looks like free text."
         )
-    commonest_first = sorted(counts, key=lambda label: (-counts[label], len(label), label))
-    keys = _keys([label for label in commonest_first if not _is_missing(task, label)], task)
-    _check_count(len(set(keys.values())), task, limits.CLASSES)
-    # A class must not be spelt with a qualifier that some of its labels contradict.
-    qualifiers = {label: qualifier(task, label) for label in (*known, *keys)}
-    mixed = len(set(qualifiers.values()) - {None}) > 1
-    chosen = {key: label for label, key in reversed(_keys(known, task).items())}
-    for label, key in keys.items():
-        chosen.setdefault(key, key if mixed and qualifiers[label] else label)
-
-    def spelt(label: str) -> str:
-        key = keys[label]
-        ours, theirs = qualifiers[label], qualifiers.get(chosen[key])
-        return f"{key}/{ours}" if ours and theirs and ours != theirs else chosen[key]
-
-    exact = set(known)
-    return {
-        label: label if label in exact else spelt(label) if label in keys else None
-        for label in counts
-    }
-
-
-def _keys(labels: Iterable[str], task: str) -> dict[str, str]:
-    keys = {label: code_key(task, label) for label in labels}
-    if all(map(_FLOAT.fullmatch, keys.values())):  # whole numbers that passed through floats
-        return {label: key.partition(".")[0] for label, key in keys.items()}
-    return keys
-
-
-def _is_missing(task: str, label: str) -> bool:
-    return not label or bool(_SPREADSHEET_ERROR.fullmatch(label)) or is_missing_code(task, label)
+    if lost := sum(count for label, count in counts.items() if is_lost_code(task, label)):
+        raise InputError(
+            f"The task '{task}' has {lost:,} dates where codes should be. A spreadsheet has "
+            "converted them: format the column as text, and enter or import them again."
+        )
 
 
 def _check_count(count: int, task: str, most: int) -> None:

@@ -4,7 +4,9 @@ MB = 1_000_000
 
 REPORT_BYTES = 10 * MB
 RECORD_BYTES = 32 * MB  # a line, HL7 report or XML tumour, which may carry an embedded file
-WORKBOOK_BYTES = 500 * MB  # unzipped; a workbook is the one format that is held whole
+# These two formats are held in memory.
+JSON_ARRAY_BYTES = 500 * MB
+WORKBOOK_BYTES = 500 * MB  # unzipped
 WORKBOOK_CELLS = 20_000_000
 GZIP_RATIO = 300  # reports shrink about fivefold
 XML_DEPTH = 50

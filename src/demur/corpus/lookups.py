@@ -6,6 +6,7 @@ from pathlib import Path
 
 from demur.corpus.formats.opening import open_table
 from demur.corpus.read_log import ReadLog
+from demur.corpus.table import Source
 from demur.oncology.hierarchy import BUILT_IN, COLUMNS, OPTIONAL_COLUMNS, Hierarchy
 from demur.oncology.names import CodeNames
 
@@ -13,7 +14,7 @@ from demur.oncology.names import CodeNames
 def read_rows(
     path: Path, required: Sequence[str], optional: Sequence[str] = ()
 ) -> list[dict[str, str]]:
-    table = open_table(path, (*required, *optional))
+    table = open_table(Source(path), (*required, *optional))
     columns = {name: table.require(name) for name in required}
     columns |= {name: found for name in optional if (found := table.find(name))}
     rows = (

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from demur.base.errors import InputError
 
@@ -20,15 +18,21 @@ def patients_of(groups: Sequence | pd.Series | None, texts: np.ndarray) -> np.nd
     nothing of any of them, so its copies stay with each other and not with their groups.
     """
     by_text = pd.factorize(texts)[0]
-    if groups is None:
+    if groups is None or (by_group := number_groups(groups)).max(initial=-1) < 0:
         return by_text
-    names = pd.Series(groups).astype("string").str.strip().str.casefold()
-    by_group = pd.factorize(names.mask(names == ""))[0]
+    from scipy.sparse import coo_array, csgraph  # here, since it is slow to import
+
     sharing = pd.Series(by_group).groupby(by_text).transform("nunique").to_numpy()
     known, size = (by_group >= 0) & (sharing <= BOILERPLATE), 2 * len(texts)
     links = (np.ones(known.sum()), (by_text[known], len(texts) + by_group[known]))
-    parts = connected_components(coo_array(links, shape=(size, size)), directed=False)[1]
+    parts = csgraph.connected_components(coo_array(links, shape=(size, size)), directed=False)[1]
     return pd.factorize(parts[by_text])[0]
+
+
+def number_groups(groups: Sequence | pd.Series) -> np.ndarray:
+    """A number for each report's group, whatever its letter case; -1 where it has none."""
+    names = pd.Series(groups).astype("string").str.strip().str.casefold()
+    return pd.factorize(names.mask(names == ""))[0]
 
 
 def assign_folds(patients: np.ndarray, folds: int, seed: int) -> np.ndarray:

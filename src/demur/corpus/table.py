@@ -2,27 +2,31 @@
 
 import datetime
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
 
 import pyarrow as pa
 
 from demur.base.errors import InputError
+from demur.base.names import name_key
+from demur.corpus.header import list_names
 from demur.corpus.read_log import ReadLog
 
 BATCH_ROWS = 4096
 BATCH_BYTES = 32_000_000
-HEAD_ROWS = 50  # how far down a header is looked for
-SAMPLE_ROWS = 4096  # how many records tell which fields a file has, and what they hold
 
 Record = dict[str, str | None]
 
-_NAME = re.compile(r"(?!.*\d{3})(?![A-Za-z]\d\d)[^\W\d][\w .:/#()-]{0,39}")
-_HEADING_WORD = re.compile(r"\b(id|no|number|text|report|code|date|label|name)\b", re.I)
+
+@dataclass(frozen=True)
+class Source:
+    """A file or folder to read."""
+
+    path: Path
+    encoding: str | None = None  # of its text; None: UTF-8, UTF-16 or Windows-1252
 
 
 @dataclass(frozen=True)
@@ -53,50 +57,19 @@ class Table:
         return found
 
     def listing(self) -> str:
-        return "its columns are " + ", ".join(filter(None, map(str.strip, self.columns)))
-
-
-@lru_cache(maxsize=1024)
-def name_key(name: str) -> str:
-    """What `patient_id`, `Patient ID ` and `PatientId` have in common."""
-    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", name.strip().casefold())
-
-
-def header_score(row: Sequence[str], expected: Sequence[str]) -> int:
-    """How many expected names a row has; none without the first, which is the essential one."""
-    keys = {name_key(cell) for cell in row if len(cell) < 1000}
-    return len(keys & set(map(name_key, expected))) if name_key(expected[0]) in keys else 0
-
-
-def find_header(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int | None:
-    """Which of the top rows is the header, below any title.
-
-    Failing the expected names it is the first full row, but only if that is plainly no report,
-    because its cells will be listed in a message.
-    """
-    scores = [header_score(row, expected) for row in rows]
-    if any(scores):
-        return scores.index(max(scores))
-    filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
-    if not any(filled):
-        return None
-    names = max(filled, key=len)
-    at = filled.index(names)
-    recurs = any(set(names) & set(row) for row in filled[at + 1 :])
-    wordy = any(" " in name for name in names) and not any(map(_HEADING_WORD.search, names))
-    return at if all(map(_NAME.fullmatch, names)) and not recurs and not wordy else None
-
-
-def no_header(path: Path, expected: Sequence[str]) -> InputError:
-    return InputError(f"{path} has no header row with a column '{expected[0]}'.")
+        return f"its columns are {list_names(self.columns, self.columns)}"
 
 
 def as_text(value: object) -> str | None:
     """A typed cell as a person would have typed it: 8140, not 8140.0."""
+    if type(value) is str:
+        return value
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
+    if isinstance(value, Decimal) and value.is_finite():
+        return str(int(value)) if value == int(value) else f"{value:f}".rstrip("0")
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return str(value)
@@ -108,13 +81,20 @@ def from_rows(rows: Iterable[Sequence[str | None]], names: Sequence[str]) -> Ite
     for first in rows:
         batch, size = [], 0
         for row in chain([first], islice(rows, BATCH_ROWS - 1)):
-            # JSON can spell half a surrogate pair, which UTF-8 can't hold.
-            batch.append([cell and cell.encode(errors="replace") for cell in row])
+            batch.append(row)
             size += sum(map(len, filter(None, row)))
             if size > BATCH_BYTES // 4:
                 break
-        columns = [pa.array(cells, pa.large_string()) for cells in zip(*batch, strict=True)]
-        yield pa.table(columns, names=list(names))
+        yield pa.table(list(map(_strings, zip(*batch, strict=True))), names=list(names))
+
+
+def _strings(cells: Sequence[str | None]) -> pa.Array:
+    try:
+        return pa.array(cells, pa.large_string())
+    except UnicodeError:  # JSON can spell half a surrogate pair, which UTF-8 can't hold
+        return pa.array(
+            [cell and cell.encode(errors="replace") for cell in cells], pa.large_string()
+        )
 
 
 def from_records(

@@ -9,12 +9,14 @@ import pandas as pd
 from scipy import sparse
 
 from demur.base.errors import InputError
+from demur.base.names import name_key
 from demur.classifier.inference import Inference
 from demur.classifier.model import Model
 from demur.classifier.out_of_sample import ScoredBatch
 from demur.classifier.predictions import REASONS, rounded
 from demur.classifier.training_set import number_labels
 from demur.corpus.labels import unify
+from demur.oncology.code_column import context_task
 from demur.oncology.fields import CONTEXT_TASK
 from demur.text.bags import Bags, largest, sum_by_word
 from demur.text.tokens import Vocabulary
@@ -44,9 +46,11 @@ class CaseTable:
 
 def cohort_task_for(model: Model, task: str, wanted: str | None = CONTEXT_TASK) -> str | None:
     """The task whose classes are the cohorts; None for a single cohort."""
-    if wanted not in (None, "none", CONTEXT_TASK):
+    if wanted and name_key(wanted) == CONTEXT_TASK:
+        wanted = context_task(model.class_names)
+    elif wanted and name_key(wanted) != "none":
         wanted = model.task_named(wanted)
-    return wanted if wanted in model.classes and wanted != task else None
+    return wanted if wanted in model.class_names and wanted != task else None
 
 
 def collect_cases(
@@ -54,7 +58,7 @@ def collect_cases(
 ) -> CaseTable:
     """The labelled reports of one batch, whose inference must be `explaining`."""
     reports, inference, index = batch.reports, batch.inference, model.task_index(task)
-    labels, classes = number_labels(reports, model.classes | _context_classes(model))
+    labels, classes = number_labels(reports, model.class_names | _context_classes(model))
     names, label, guesses = (
         np.array(classes[task], object),
         labels[:, index],
@@ -70,7 +74,7 @@ def collect_cases(
         if other is None or other == task:
             return "", True
         column = list(classes).index(other)
-        guessed = (guesses if other in model.classes else labels)[:, column]
+        guessed = (guesses if other in model.class_names else labels)[:, column]
         chosen = np.where(labels[:, column] >= 0, labels[:, column], guessed)
         return np.array([*classes[other], ""], object)[chosen], chosen == guessed
 
@@ -86,7 +90,7 @@ def collect_cases(
             "p_label": p[rows, label * learnt] * learnt,
             "p_guess": p[rows, guess],
             "p_rival": p[rows, rival],
-            "context": class_in(CONTEXT_TASK)[0],
+            "context": class_in(context_task(model.class_names))[0],
         }
     )
     cases["cohort"], cases["cohort_right"] = class_in(cohort_task)
@@ -108,11 +112,11 @@ def join_cases(model: Model, parts: Sequence[CaseTable]) -> CaseTable:
     # Two batches may have spelt a class that the model lacks in two ways.
     for column, task in (
         ("label", first.task),
-        ("context", CONTEXT_TASK),
+        ("context", context_task(model.class_names)),
         ("cohort", first.cohort_task),
     ):
         if task:
-            cases[column] = unify(cases[column], task, model.classes.get(task, [])).fillna("")
+            cases[column] = unify(cases[column], task, model.class_names.get(task, [])).fillna("")
     for_guess = sparse.vstack([part.for_guess for part in parts])
     for_rival = sparse.vstack([part.for_rival for part in parts])
     marks = np.concatenate([part.marks for part in parts])
@@ -125,7 +129,8 @@ def join_cases(model: Model, parts: Sequence[CaseTable]) -> CaseTable:
 
 def _context_classes(model: Model) -> dict[str, list[str]]:
     """The file may have this column even where the model has no such task."""
-    return {CONTEXT_TASK: model.classes.get(CONTEXT_TASK, [])}
+    task = context_task(model.class_names)
+    return {task: model.class_names.get(task, [])}
 
 
 def _by_word(inference: Inference, scores: np.ndarray, vocabulary: Vocabulary) -> sparse.csr_array:

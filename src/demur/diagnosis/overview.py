@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter
 
+from demur.classifier.model import Model
+from demur.corpus.labels import quotable
 from demur.diagnosis.ale import Components
 from demur.diagnosis.cases import CaseTable
 from demur.diagnosis.causes import CAUSES, ranked_cases
@@ -20,7 +22,7 @@ FEW_NOTE = (
 )
 
 
-def diagnosis_overview(diagnosis: Diagnosis, synthetic: bool) -> DiagnosisOverview:
+def diagnosis_overview(diagnosis: Diagnosis, model: Model) -> DiagnosisOverview:
     table, cases, ranked = diagnosis.table, diagnosis.cases, ranked_cases(diagnosis.cases)
     errors = ranked[ranked["guess"] != ranked["label"]].groupby("cause").head(ERRORS_OF_A_CAUSE)
     plotted = [cohort.index for cohort, _ in diagnosis.cohorts.values()]
@@ -30,11 +32,11 @@ def diagnosis_overview(diagnosis: Diagnosis, synthetic: bool) -> DiagnosisOvervi
     return DiagnosisOverview(
         task=table.task,
         cohort_task=table.cohort_task,
-        synthetic=synthetic,
+        synthetic=model.synthetic,
         reports=len(cases),
         notes=[FEW_NOTE] if (cases["guess"] == cases["label"]).sum() < FEW else [],
         causes=[_count(cause, ranked[ranked["cause"] == cause]) for cause in CAUSES],
-        cohorts=[_cohort(table, name, *parts) for name, parts in diagnosis.cohorts.items()],
+        cohorts=[_cohort(model, table, name, *parts) for name, parts in diagnosis.cohorts.items()],
         first_errors=errors["row"].tolist(),
         cases=[
             Case(**case, marks=marks[marks[:, 2] != 0].astype(float).round(3).tolist())
@@ -54,7 +56,15 @@ def _count(cause: str, cases: pd.DataFrame) -> CauseCount:
     )
 
 
-def _cohort(table: CaseTable, name: str, cohort: pd.DataFrame, pca: Components) -> Cohort:
+def _cohort(
+    model: Model, table: CaseTable, name: str, cohort: pd.DataFrame, pca: Components
+) -> Cohort:
+    """A page without text draws cohorts too, so they quote no label that the model lacks."""
+    cohort = cohort.assign(
+        label=quotable(table.task, cohort["label"], model.class_names[table.task])
+    )
+    if task := table.cohort_task:
+        (name,) = quotable(task, [name], model.class_names[task])
     leading = pca.keywords(LOADINGS)
     words = np.array(table.words, object)[pca.words[leading]]
     stored = table.for_guess[cohort.index.to_numpy()]

@@ -9,7 +9,6 @@ from demur.classifier.out_of_sample import out_of_sample
 from demur.classifier.remedy import Remedy
 from demur.diagnosis.cases import cohort_task_for, collect_cases, join_cases
 from demur.diagnosis.causes import find_causes
-from demur.oncology.fields import CONTEXT_TASK
 from demur.oncology.hierarchy import Hierarchy, relations
 
 
@@ -31,4 +30,4 @@ def remedy_for(
 ) -> Remedy:
     """Leave out the labels whose cause is in `drop`, and give `credit` for a related class."""
     rows = None if causes is None else causes["row"][causes["cause"].isin(drop)].to_numpy()
-    return Remedy(task, rows, relations(hierarchy, task) if credit else None, credit, CONTEXT_TASK)
+    return Remedy(task, rows, relations(hierarchy, task) if credit else None, credit)

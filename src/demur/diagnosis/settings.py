@@ -11,7 +11,7 @@ from demur.oncology.fields import CONTEXT_TASK
 class CohortSettings(Settings):
     """How reports and words are chosen for the ALE matrix. The defaults are the paper's."""
 
-    # A cohort is one class of this task, if the model has it. Users know both by the paper's words.
+    # A cohort is one class of this task, if the model has it. The options are named after it.
     task: str | None = field(default=CONTEXT_TASK, metadata={"key": CONTEXT_TASK})
     count: Count = field(default=2, metadata={"key": f"{CONTEXT_TASK}s"})  # the largest cohorts
     classes: Count = 4  # the commonest, in each

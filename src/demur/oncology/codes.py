@@ -1,43 +1,97 @@
-"""The spellings of registry codes, and which of them are one class.
-
-A task is taken for a registry field by its name, and then only those of its labels that have the
-field's form are read as codes. Values alone can't tell: 81403 is also a postcode.
-"""
+"""One label, read as a code of a registry field."""
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
 
-from demur.oncology.fields import kind_of
+from demur.oncology.fields import field_named
 
-_TITLE = r"(?:\s*[-\u2013:,(]\s*[^\d\s].*|\s+[^\W\d].*)?"  # as in "C50.4-Upper-outer quadrant"
-_TOPOGRAPHY = re.compile(rf"(?P<code>C(?P<site>\d\d)(?:\.?(?P<part>\d))?)\.?{_TITLE}", re.I | re.S)
+# As in "C50.4-Upper-outer quadrant". Words that hedge or add to the code are not a title.
+_HEDGE = r"(?:and|or|vs|versus|to|with|plus|not|no|possibl\w+|probabl\w+|rule|suspect\w*)\b"
+_TITLE = rf"(?:(?:\s*[-\u2013:,(]\s*|\s+)(?!{_HEDGE})(?P<title>[^\W\d][^?]*))?"
+_TOPOGRAPHY = re.compile(
+    rf"(?!.+\bC\d\d)(?P<code>C(?P<site>\d\d)(?:\.?(?P<part>\d))?)\.?{_TITLE}", re.I | re.S
+)
 _MORPHOLOGY = re.compile(
-    rf"(?:M[- ]?)?(?P<histology>[89]\d{{3}})(?:(?P<mark> ?[-/] ?|\.?)(?P<behavior>[012369]))?"
-    rf"(?:\.0+)?{_TITLE}",
+    rf"(?!.{{4,}}(?<!\d)[89]\d{{3}})(?:M[- ]?)?(?P<histology>[89]\d{{3}})"
+    rf"(?:(?P<mark> ?[-/] ?|\.?)(?P<behavior>[012369])(?P<grade>[1-9])?)?(?:\.0+)?{_TITLE}",
     re.I | re.S,
 )
-_DIGIT = re.compile(rf"/?(\d)(?:\.0+)?{_TITLE}", re.S)
+_DIGIT = re.compile(r"/?(?P<digit>\d)(?:\.0+)?(?:[\s\-\u2013:,(=]+(?P<title>[^\W\d].*))?", re.S)
+
+# What spreadsheets make of a morphology: a quantity, or the first day of a month in the year 8140.
 _THOUSANDS = re.compile(r"[89]\d?[,.'\s]\d{3}")
 _EXPONENT = re.compile(r"[89]\.\d+[eE]\+?0*[34]")
+_AS_DATES = [
+    re.compile(r"(?P<year>[89]\d{3})[-/]0?(?P<month>[12369])[-/]0?1(?:[ T]00:00(?::00)?)?"),
+    re.compile(r"0?1[-/.]0?(?P<month>[12369])[-/.](?P<year>[89]\d{3})"),
+    re.compile(r"0?(?P<month>[12369])[-/]0?1[-/](?P<year>[89]\d{3})"),
+]
 
-_DIGIT_WORDS = {
+# The meanings of the one-digit codes: plain words, and the wording of NAACCR and SEER.
+_MEANINGS = {
     "laterality": {
-        "not paired": "0",
-        "right": "1",
-        "r": "1",
-        "rt": "1",
-        "left": "2",
-        "l": "2",
-        "lt": "2",
-        "bilateral": "4",
-        "midline": "5",
-        "unknown": "9",
-        "unk": "9",
+        "0": r"not (a )?paired( site| organ)?|unpaired",
+        "1": r"(right|r|rt)( origin of primary)?",
+        "2": r"(left|l|lt)( origin of primary)?",
+        "3": r"(only )?one side( involved)?( (right or left origin|side) unspecified)?",
+        "4": r"bilateral( single primary| involvement.*)?",
+        "5": r"(paired site )?midline( tumou?r)?",
+        "9": r"unknown|unk|paired site (but )?no information concerning laterality.*",
     },
-    "behavior": {"benign": "0", "borderline": "1", "in situ": "2", "malignant": "3"},
-    "grade": {},
+    "behavior": {
+        "0": r"benign",
+        "1": r"borderline( malignancy)?|uncertain whether benign or malignant",
+        "2": r"(carcinoma )?in ?situ",
+        "3": r"malignant( primary site)?( invasive)?",
+        "6": r"malignant metastatic site",
+    },
+    "grade": {
+        digit: rf"((grade ({digit}|{roman})|g{digit}|{words})( |$))+"
+        for digit, roman, words in (
+            ("1", "i", "well differentiated"),
+            ("2", "ii", "moderately (well )?differentiated"),
+            ("3", "iii", "poorly differentiated"),
+            ("4", "iv", "undifferentiated|anaplastic"),
+            ("9", "ix", "unknown|not determined|cannot be assessed"),
+        )
+    },
 }
+
+
+class Code(NamedTuple):
+    key: str  # the canonical form: `C341`, `8140`, `2` for left
+    spelling: str  # as it was typed, or as it was before a spreadsheet altered it
+    suffix: str = ""  # the behavior and grade that a histology also states: `32` in `8140/32`
+    title: frozenset[str] = frozenset()  # the words after an ICD-O code
+
+
+@lru_cache(maxsize=20_000)
+def parse_code(field: str | None, label: str) -> Code | None:
+    """None unless the label is exactly one code of the field."""
+    text = " ".join(unicodedata.normalize("NFKC", label).split())
+    if field in ("site", "subsite") and (code := topography(text)):
+        return Code(f"C{code['site']}{code['part'] or ''}", label, title=_title(code))
+    if field in ("histology", "morphology") and (code := morphology(text)):
+        spelling = label if code.string == text else code.string
+        suffix = (behavior_of(code) or "") + (code["grade"] or "")
+        if field == "morphology" and suffix:
+            return Code(f"{code['histology']}/{suffix}", spelling, title=_title(code))
+        return Code(code["histology"], spelling, suffix, _title(code))
+    if field in _MEANINGS and (digit := _digit(field, text)):
+        return Code(digit, label)
+    return None
+
+
+def code_key(task: str, label: str) -> str:
+    """The canonical form of one label. For one that is not a code, its `word_key`."""
+    code = parse_code(field_named(task), label)
+    return code.key if code else word_key(label)
+
+
+def word_key(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", label).casefold().split())
 
 
 def topography(label: str) -> re.Match[str] | None:
@@ -46,63 +100,48 @@ def topography(label: str) -> re.Match[str] | None:
 
 
 def morphology(label: str) -> re.Match[str] | None:
-    """The groups `histology`, `mark` and `behavior`, even if formatted as a quantity."""
+    """The groups `histology`, `mark`, `behavior` and `grade`."""
     if _THOUSANDS.fullmatch(label):
         label = re.sub(r"\D", "", label)
     elif _EXPONENT.fullmatch(label):
         label = f"{float(label):g}"
+    elif date := next(filter(None, (form.fullmatch(label) for form in _AS_DATES)), None):
+        label = f"{date['year']}/{date['month']}"
     return _MORPHOLOGY.fullmatch(label)
-
-
-def malformed(counts: Mapping[str, int], task: str) -> set[str]:
-    """The classes that lack the field's form. None do where most labels are words, not codes."""
-    forms = {"subsite": topography, "topography": topography}
-    form = (forms | dict.fromkeys(("histology", "morphology"), morphology)).get(kind_of(task) or "")
-    invalid = {name for name in counts if not (form and form(name))}
-    return invalid if 2 * sum(counts[name] for name in invalid) < sum(counts.values()) else set()
-
-
-def code_key(task: str, label: str) -> str:
-    """A label's canonical form: `C341`, `8140`, `2` for left; for other words, their lower case."""
-    kind = kind_of(task)
-    label = " ".join(unicodedata.normalize("NFKC", label).split())
-    if kind in ("subsite", "topography") and (code := topography(label)):
-        return f"C{code['site']}{code['part'] or ''}"
-    if kind in ("histology", "morphology") and (code := morphology(label)):
-        behavior = behavior_of(code) if kind == "morphology" else None
-        return f"{code['histology']}/{behavior}" if behavior else code["histology"]
-    if kind in _DIGIT_WORDS:
-        digit = _DIGIT.fullmatch(label)
-        return digit[1] if digit else _DIGIT_WORDS[kind].get(label.casefold(), label.casefold())
-    return label.casefold()
 
 
 def behavior_of(code: re.Match[str], dotted: bool = False) -> str | None:
     """The digit after the histology. `8140.0` is a float, unless its column also has `8140.3`."""
-    is_float = code["mark"] == "." and code["behavior"] == "0" and not dotted
-    return None if is_float else code["behavior"]
+    return None if may_be_float(code) and not dotted else code["behavior"]
+
+
+def may_be_float(code: re.Match[str]) -> bool:
+    return code["mark"] == "." and code["behavior"] == "0"
 
 
 def mention(task: str, label: str) -> str:
-    """A regular expression for a label as a text would give it away."""
-    kind, key = kind_of(task), code_key(task, label)
-    if kind in ("subsite", "topography") and topography(key):
-        return rf"\b{key[:3]}\.?{key[3:]}\b" if key[3:] else rf"\b{key}\d?\b"
-    if kind in ("histology", "morphology") and morphology(key):
-        return rf"\bM?{key[:4]}\d?\b"
+    """A regular expression that finds a label in a text."""
+    field = field_named(task)
+    if (code := parse_code(field, label)) and field in ("site", "subsite"):
+        site, part = code.key[:3], code.key[3:]
+        return rf"\b{site}\.?{part}\b" if part else rf"\b{site}\d?\b"
+    if code and field in ("histology", "morphology"):
+        return rf"\bM?{code.key[:4]}\d?\b"
     literal = "".join(rf"\x{{{ord(character):x}}}" for character in label)
     return rf"(^|\W){literal}(\W|$)"
 
 
-def qualifier(task: str, label: str) -> str | None:
-    """What a label says beyond its class: the behavior in the histology `8500/3`."""
-    code = morphology(label) if kind_of(task) == "histology" else None
-    return behavior_of(code) if code else None
+def _digit(field: str, text: str) -> str | None:
+    """Words beside a digit must be its meaning: `2 - Left` is 2, but `2 to 3` and `3 A` are not."""
+    numbered = _DIGIT.fullmatch(text)
+    if numbered and not numbered["title"]:
+        return numbered["digit"]
+    if not numbered and field == "grade":  # grading systems differ in what their words mean
+        return None
+    words = " ".join(re.findall(r"[\w?]+", (numbered["title"] if numbered else text).casefold()))
+    meant = (digit for digit, meaning in _MEANINGS[field].items() if re.fullmatch(meaning, words))
+    return next((digit for digit in meant if not numbered or digit == numbered["digit"]), None)
 
 
-def is_missing_code(task: str, label: str) -> bool:
-    """Whether a label says nothing in this field, as a bare `C34` says nothing of the subsite."""
-    if label.casefold() in ("nan", "null"):  # an exporter's blank, though elsewhere a word
-        return kind_of(task) is not None
-    code = topography(label)
-    return code is not None and code["part"] is None and kind_of(task) == "subsite"
+def _title(code: re.Match[str]) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", (code["title"] or "").casefold())) - {"nos"}

@@ -1,6 +1,9 @@
 """The fields of a cancer registry, and the part that each plays in the two papers."""
 
-import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from demur.base.names import find_name, name_key, name_words
 
 FIELDS = ("site", "subsite", "histology", "laterality", "behavior", "grade")
 SYNONYMS = {"behavior": ("behaviour", "behaviorCodeIcdO3")}  # other names for a field's column
@@ -9,17 +12,34 @@ CONTEXT_TASK = "site"  # the hierarchy's rules and the first paper's cohorts are
 DIAGNOSED_TASK = "histology"  # the first paper explains its errors
 MAPPED_TASK = "site"  # the second paper maps it
 
-_KINDS = {
-    "subsite": r"sub[ _-]?site",
-    "topography": r"site|topo",
-    "histology": r"histo(?!r)|hist\b",
-    "morphology": r"morph",
-    "laterality": r"laterality",
-    "behavior": r"behaviou?r",
-    "grade": r"grade",
+# The first that a name has decides: "histologic grade" is a grade.
+_WORDS = {
+    "grade": {"grade"},
+    "laterality": {"laterality"},
+    "behavior": {"behavior", "behaviour"},
+    "subsite": {"subsite"},
+    "histology": {"histology", "histologic", "histological", "histo", "hist"},
+    "morphology": {"morphology", "morph"},
+    "site": {"site", "topography", "topo"},
+}
+_RUN_TOGETHER = {
+    "primarysite": "site",
+    "histologictypeicdo3": "histology",
+    "behaviorcodeicdo3": "behavior",
 }
 
 
-def kind_of(task: str) -> str | None:
-    """The kind of code that a task's name suggests."""
-    return next((kind for kind, name in _KINDS.items() if re.search(name, task, re.I)), None)
+@lru_cache(maxsize=1024)
+def field_named(task: str) -> str | None:
+    """The field that a whole word of a task's name suggests. `morphology` is two fields in one."""
+    words = set(" ".join(name_words(task)).replace("sub site", "subsite").split())
+    found = [field for field, names in _WORDS.items() if words & names]
+    if found[:1] == ["behavior"] and {"histology", "morphology"} & set(found):
+        return "morphology"
+    return found[0] if found else _RUN_TOGETHER.get(name_key(task))
+
+
+def task_for(field: str, tasks: Iterable[str]) -> str | None:
+    """The task that has a field's own name or, failing that, whose name suggests it."""
+    tasks = list(tasks)
+    return find_name(field, tasks) or next((t for t in tasks if field_named(t) == field), None)

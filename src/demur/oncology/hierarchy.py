@@ -77,7 +77,9 @@ def relations(hierarchy: Hierarchy, task: str) -> Callable[[str, str, str | None
     """`Hierarchy.relation`, with labels, sites and the hierarchy's own codes in any spelling."""
 
     def key(label: str) -> str:
-        return re.sub(r"^(\d{4})/\d$", r"\1", code_key(task, label)).casefold()  # less any behavior
+        return re.sub(
+            r"^(\d{4})/\d\d?$", r"\1", code_key(task, label)
+        ).casefold()  # less any behavior
 
     def organ(site: str) -> str:
         code = topography(site)

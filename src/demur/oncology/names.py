@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
+from demur.base.names import name_key
 from demur.oncology.codes import code_key, topography
+from demur.oncology.fields import field_named
 
 
 class CodeNames:
@@ -25,4 +27,6 @@ class CodeNames:
 
 def _applies(row: Mapping[str, str], task: str) -> bool:
     """A lone digit means one thing in laterality and another in grade, so it needs its task."""
-    return row["task"].casefold() == task.casefold() if row.get("task") else len(row["code"]) > 1
+    if not row.get("task"):
+        return len(row["code"]) > 1
+    return name_key(row["task"]) in (name_key(task), field_named(task))

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from demur.oncology.codes import behavior_of, morphology, topography
+from demur.oncology.codes import behavior_of, may_be_float, morphology, topography
 
 _TOPOGRAPHIES = ("topography", "topography_code", "primarySite")
 _MORPHOLOGIES = ("morphology", "morphology_code", "histologicTypeIcdO3")
@@ -15,21 +15,17 @@ class CodePart:
     field: str
     parse: Callable[[str], re.Match[str] | None]
     columns: tuple[str, ...]  # that may hold the whole code, best first
-    dotted: bool = False  # the column writes `8140.3`, so its `8140.0` is not a float
 
-    def fitted_to(self, codes: Iterable[re.Match[str]]) -> "CodePart":
-        """For a column with these parsed codes."""
-        dotted = self.parse is morphology and any(
-            c["mark"] == "." and behavior_of(c) for c in codes
-        )
-        return replace(self, dotted=dotted)
-
-    def of(self, code: re.Match[str]) -> str | None:
+    def of(self, code: re.Match[str], column: Callable[[], Iterable[str]]) -> str | None:
+        """`column` gives all the column's values. It is called only for a code that is unclear."""
         if self.field == "site":
             return f"C{code['site']}"
         if self.field == "subsite":
             return code["code"].upper() if code["part"] else None
-        return code["histology"] if self.field == "histology" else behavior_of(code, self.dotted)
+        if self.field == "histology":
+            return code["histology"]
+        others = filter(None, map(morphology, column())) if may_be_float(code) else ()
+        return behavior_of(code, any(each["mark"] == "." and behavior_of(each) for each in others))
 
 
 PARTS = {

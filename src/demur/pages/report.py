@@ -4,7 +4,6 @@ import base64
 import gzip
 import json
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,15 +47,13 @@ def write_report(
     names: CodeNames,
     inputs: Iterable[Path] = (),
 ) -> None:
-    """Without `texts`, the page holds no text and no id."""
+    """Without `texts`, the page says that it holds none, so the overviews must be redacted."""
 
     def named(task: str) -> Callable[[str], str]:
         return lambda label: f"{label} {name}" if (name := names.name(task, label)) else label
 
     opened = {}
-    if texts is None:
-        diagnosis = _without_rows(diagnosis)
-    else:
+    if texts is not None:
         for case in diagnosis.cases:
             opened[case.row] = _Opened(case.id, texts.diagnosis[case.row], case)
         for member in _members(topology):  # on the page, their rows count down from -1
@@ -85,15 +82,6 @@ def rows_shown(
 
 def _members(topology: TopologyOverview) -> list[Member]:
     return [member for node in topology.nodes for member in node.reports]
-
-
-def _without_rows(diagnosis: DiagnosisOverview) -> DiagnosisOverview:
-    """A report's row may be its id."""
-    cohorts = [
-        replace(cohort, points=replace(cohort.points, row=[0] * len(cohort.points.row)))
-        for cohort in diagnosis.cohorts
-    ]
-    return replace(diagnosis, cohorts=cohorts)
 
 
 def _shards(opened: dict[int, _Opened]) -> list[dict[str, Any]]:

@@ -8,7 +8,8 @@ from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import PythonModel
 
 from demur.base.errors import InputError
-from demur.classifier.classifier import as_ids, load
+from demur.classifier.arguments import as_ids
+from demur.classifier.classifier import load
 
 
 class ServedModel(PythonModel):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from hashlib import blake2b
 from itertools import pairwise
+from typing import Any
 
 import numba
 import numpy as np
@@ -69,11 +70,15 @@ def ragged_positions(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray,
 
 def as_texts(texts: Iterable[str | None]) -> pa.LargeStringArray:
     """Any sequence of strings as one Arrow array, in which a missing text is empty."""
-    if isinstance(texts, str | bytes | pd.DataFrame | Mapping):
+    is_frame = hasattr(texts, "columns")
+    if is_frame or isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable):
         raise InputError(f"texts must be a sequence of strings, not one {type(texts).__name__}.")
-    if getattr(getattr(texts, "dtype", None), "storage", None) != "pyarrow":  # pandas' own strings
+    # Arrow's and Polars' columns, and pandas' own strings, need no pass in Python.
+    in_arrow = getattr(getattr(texts, "dtype", None), "storage", None) == "pyarrow"
+    array: Any = pa.array(texts) if in_arrow else getattr(texts, "to_arrow", lambda: texts)()
+    if getattr(array, "type", None) not in (pa.string(), pa.large_string(), pa.string_view()):
         return pa.array([_encoded(*each) for each in enumerate(texts, 1)], pa.large_string())
-    array = pa.array(texts, pa.large_string())
+    array = array.cast(pa.large_string())
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     return array.fill_null("") if array.null_count else array
 

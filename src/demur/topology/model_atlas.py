@@ -1,6 +1,6 @@
 """The atlas of one of our models, with its classes and reports named."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,14 @@ from demur.base.errors import InputError
 from demur.classifier.inference import Inference
 from demur.classifier.model import Model
 from demur.classifier.training_set import number_labels
+from demur.corpus.labels import quotable
 from demur.corpus.splits import patients_of
 from demur.text.tokeniser import as_texts
 from demur.topology.atlas import ACCURATE, Atlas
 from demur.topology.dropout import Statistics
 from demur.topology.observations import Observations, dropout_probabilities
+
+FEW, RARE = 3, "(rare or unseen label)"
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class ModelAtlas:
         if reports.empty:
             raise InputError(f"No report has a label for '{task}'.")
         labels, classes = number_labels(
-            reports["label"].to_frame(task), {task: model.classes[task]}
+            reports["label"].to_frame(task), {task: model.class_names[task]}
         )
         atlas = Atlas.build(
             observed.features,
@@ -53,6 +56,13 @@ class ModelAtlas:
         )
         named = reports[["row", "id"]].assign(label=labels[:, 0])
         return cls(model, task, classes[task], named, atlas, reports_read - len(reports))
+
+    def quotable(self) -> "ModelAtlas":
+        """Without the names of labels that the model lacks, or that few reports have."""
+        counts = np.bincount(self.reports["label"], minlength=len(self.classes))
+        known = self.model.class_names[self.task]
+        common = (name for name, count in zip(known, counts, strict=False) if not 0 < count < FEW)
+        return replace(self, classes=quotable(self.task, self.classes, common, RARE))
 
     def keywords(self, kind: str | None = None, region: str | None = None) -> pd.DataFrame:
         """Words or phrases, of the accurate or the inaccurate nodes; by default all."""

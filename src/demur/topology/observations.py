@@ -25,7 +25,7 @@ class Observations(NamedTuple):
 
     @classmethod
     def of(cls, reports: pd.DataFrame, inference: Inference, task: str) -> "Observations":
-        labels, classes = number_labels(reports, {task: inference.model.classes[task]})
+        labels, classes = number_labels(reports, {task: inference.model.class_names[task]})
         statistics = Statistics.of(dropout_probabilities(inference, task), labels[:, 0])
         table = reports.reindex(columns=["id", "group"]).reset_index(names="row")
         table = table.assign(
@@ -61,8 +61,8 @@ def dropout_probabilities(inference: Inference, task: str) -> np.ndarray:
     outputs = network.outputs[model.task_index(task)]
     return mean_probabilities(
         inference.scores.features,
-        network.head[outputs],
-        network.head_bias[outputs],
+        network.output_weights[outputs],
+        network.output_bias[outputs],
         model.settings.dropout,
         temperature=1 if network.joint else TEMPERATURE,
     )

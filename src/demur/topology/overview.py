@@ -19,10 +19,11 @@ SAMPLE, TYPICAL = 200, 0.25  # a node's keyword is in this share of a sample of 
 
 
 def topology_overview(model_atlas: ModelAtlas) -> TopologyOverview:
+    model_atlas = model_atlas.quotable()  # a page without text draws this too
     atlas, nodes, keywords = model_atlas.atlas, model_atlas.nodes(), model_atlas.keywords()
     shown = nodes.nlargest(NODES, "size").sort_index()
     commonest = model_atlas.reports["label"].value_counts().index[:LABELS]
-    labels = [model_atlas.classes[label] for label in commonest]
+    labels = list(dict.fromkeys(model_atlas.classes[label] for label in commonest))
     index = pd.Index(atlas.space.words)
     candidates = model_atlas.keywords("word").groupby("label")["word"]
     by_label = {label: index.get_indexer(words.unique()) for label, words in candidates}

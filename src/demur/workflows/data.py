@@ -10,11 +10,11 @@ import pandas as pd
 from demur.base.progress import with_progress
 from demur.corpus.column_names import ColumnNames
 from demur.corpus.reader import Reader
+from demur.oncology.fields import task_for
 
 if TYPE_CHECKING:
     from demur.classifier.model import Model
 
-MOST_NAMED = 15
 OVERVIEW = "findings.json"  # in the folders of `diagnose` and `topology`
 
 
@@ -46,8 +46,7 @@ class DataReader(Reader):
         """Where the tasks were found and not named, the columns that may have been meant too."""
         if self.columns.tasks is not None or not (unused := self.unused_columns()):
             return []
-        shown = ", ".join(unused[:MOST_NAMED]) + ", ..." * (len(unused) > MOST_NAMED)
-        return [f"Note: these columns are not used as labels, unless --tasks names them: {shown}"]
+        return [f"Note: these columns are not used as labels, unless --tasks names them: {unused}"]
 
 
 def open_texts(model: "Model", data: Path, columns: ColumnNames) -> DataReader:
@@ -57,15 +56,14 @@ def open_texts(model: "Model", data: Path, columns: ColumnNames) -> DataReader:
 
 def open_labelled(model: "Model", data: Path, columns: ColumnNames, *extra: str) -> DataReader:
     """The texts, with the labels that DATA has for the model's tasks and for the `extra` ones."""
-    columns = replace(columns, tasks=tuple(model.classes), usual=model.columns)
+    columns = replace(columns, tasks=tuple(model.class_names), usual=model.columns)
     return DataReader(data, columns, optional_tasks=True, extra_tasks=extra)
 
 
 def default_task(class_counts: Mapping[str, int], preferred: str) -> str:
-    """`preferred` if there is such a task, else the task with the most classes."""
-    if preferred in class_counts:
-        return preferred
-    return max(class_counts, key=class_counts.__getitem__, default=preferred)
+    """The task for the field `preferred` if there is one, else the task with the most classes."""
+    largest = max(class_counts, key=class_counts.__getitem__, default=preferred)
+    return task_for(preferred, class_counts) or largest
 
 
 def texts_of(frames: Iterable[pd.DataFrame], rows: set[int]) -> dict[int, str]:

@@ -52,6 +52,6 @@ def diagnose(
             scored += len(batch.reports)
         diagnosis = Diagnosis.of(join_cases(loaded, parts), hierarchy, settings.cohorts)
         diagnosis.write_tables(draft)
-        overview = diagnosis_overview(diagnosis, loaded.synthetic)
+        overview = diagnosis_overview(diagnosis, loaded)
         write_json(overview, draft / OVERVIEW, indent=None)
     return DiagnoseResult(overview, out, reader.notes() + left_out_notes(reader.log.read - scored))

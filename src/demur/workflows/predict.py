@@ -7,13 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from demur.abstention.decisions import Reason
 from demur.base.errors import InputError
+from demur.base.names import name_key
 from demur.base.writing import table_writer
 from demur.classifier import predictions
 from demur.classifier.classifier import load
 from demur.corpus.column_names import ColumnNames
-from demur.corpus.table import name_key
 from demur.models.mtcnn.settings import AUTO_DEVICE
 from demur.workflows.data import open_texts
 
@@ -21,21 +20,21 @@ from demur.workflows.data import open_texts
 @dataclass(frozen=True)
 class PredictResult:
     reports: int
-    coverage: dict[str, float]  # by task, among the reports that it applies to
-    auto: int  # reports that need no person
+    coded: dict[str, int]  # by task, and under "auto" the reports that need no person
     out: Path
     worklist: Path | None
     notes: list[str]
 
     def __str__(self) -> str:
-        coverage = self.coverage | {"auto": self.auto / self.reports}
-        shares = ", ".join(f"{name} {share:.0%}" for name, share in coverage.items())
-        lines = [*self.notes, f"Wrote {self.reports:,} rows to {self.out}. Coverage: {shares}."]
+        shares = ", ".join(f"{name} {n / self.reports:.0%}" for name, n in self.coded.items())
+        lines = [*self.notes, f"Wrote {self.reports:,} rows to {self.out}. Coded: {shares}."]
         if self.worklist:
             lines.append(
-                f"{self.reports - self.auto:,} of them need a person: see {self.worklist}."
+                f"{self.reports - self.coded['auto']:,} of them need a person: see {self.worklist}."
             )
-        elif idle := next((task for task, share in self.coverage.items() if not share), None):
+        elif idle := next(
+            (task for task, n in self.coded.items() if not n and task != "auto"), None
+        ):
             lines.append(f"Where nothing is coded, see the columns {idle}_reason and {idle}_guess.")
         return "\n".join(lines)
 
@@ -54,7 +53,7 @@ def predict(
         classifier.tasks,
         columns.keep,
     )
-    inputs, coded, applicable = (*reader.files, model), Counter[str](), Counter[str]()
+    inputs, coded = (*reader.files, model), Counter[str]()
     if worklist and worklist.resolve() == out.resolve():
         raise InputError("--out and --worklist must be different files.")
     listing = table_writer(worklist, inputs=inputs) if worklist else nullcontext()
@@ -68,11 +67,5 @@ def predict(
             write_codes(codes)
             if write_list:
                 write_list(predictions.worklist(codes, tasks, keep))
-            coded["auto"] += int(codes["auto"].sum())
-            for task in tasks:
-                coded[task] += int(codes[task].count())
-                applicable[task] += int(
-                    (codes[f"{task}_reason"] != Reason.NOT_APPLICABLE.text).sum()
-                )
-    coverage = {task: coded[task] / max(applicable[task], 1) for task in tasks}
-    return PredictResult(reader.log.read, coverage, coded["auto"], out, worklist, reader.notes())
+            coded.update(codes[tasks].count().to_dict() | {"auto": int(codes["auto"].sum())})
+    return PredictResult(reader.log.read, dict(coded), out, worklist, reader.notes())

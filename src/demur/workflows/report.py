@@ -21,11 +21,13 @@ from demur.diagnosis.results import DiagnosisOverview
 from demur.models.mtcnn.settings import AUTO_DEVICE
 from demur.oncology.fields import CONTEXT_TASK, DIAGNOSED_TASK, MAPPED_TASK
 from demur.pages.report import Texts, rows_shown, write_report
+from demur.text.person_names import name_test, sample_texts
 from demur.topology.model_atlas import ModelAtlas
 from demur.topology.observations import Observations
 from demur.topology.overview import topology_overview
 from demur.topology.results import TopologyOverview
 from demur.workflows.data import DataReader, default_task, open_labelled, texts_of
+from demur.workflows.redaction import redact_diagnosis, redact_topology
 
 
 @dataclass(frozen=True)
@@ -58,21 +60,29 @@ def report(
     loaded = load_model(model, device)
     relatives, code_names = read_hierarchy(hierarchy), read_names(names)
     reader = open_labelled(loaded, data, columns, CONTEXT_TASK)
-    counts = {name: len(own) for name, own in loaded.classes.items() if name in reader.tasks}
+    counts = {name: len(own) for name, own in loaded.class_names.items() if name in reader.tasks}
     diagnosed = loaded.task_named(task or default_task(counts, DIAGNOSED_TASK))
     mapped = loaded.task_named(task or default_task(counts, MAPPED_TASK))
-    decided, cases, observed, frames = _one_pass(loaded, reader, diagnosed, mapped, with_text)
+    decided, cases, observed, frames = _one_pass(loaded, reader, diagnosed, mapped)
     evaluation = evaluate_batches(loaded, decided, reader.log.read, columns.keep)
-    diagnosis = diagnosis_overview(Diagnosis.of(cases, relatives), loaded.synthetic)
+    diagnosis = diagnosis_overview(Diagnosis.of(cases, relatives), loaded)
     topology = topology_overview(ModelAtlas.of(loaded, mapped, observed, reader.log.read))
-    texts = Texts(*(texts_of(frames, rows) for rows in rows_shown(diagnosis, topology)))
-    parts = evaluation, diagnosis, topology, texts if with_text else None
-    write_report(out, *parts, code_names, inputs=(*reader.files, model, *names))
+    texts = None
+    if with_text:
+        texts = Texts(*(texts_of(frames, rows) for rows in rows_shown(diagnosis, topology)))
+    else:
+        is_name = name_test(sample_texts(frame["text"] for frame in frames))
+        diagnosis, topology = (
+            redact_diagnosis(diagnosis, is_name),
+            redact_topology(topology, is_name),
+        )
+    inputs = (*reader.files, model, *names)
+    write_report(out, evaluation, diagnosis, topology, texts, code_names, inputs)
     return ReportResult(evaluation, diagnosis, topology, out, with_text, reader.notes())
 
 
 def _one_pass(
-    model: Model, reader: DataReader, diagnosed: str, mapped: str, with_text: bool
+    model: Model, reader: DataReader, diagnosed: str, mapped: str
 ) -> tuple[list[DecidedBatch], CaseTable, Observations, list[pd.DataFrame]]:
     """What the evaluation, the diagnosis and the atlas need, and the texts for the page."""
     decided, cases, observed, texts = [], [], [], []
@@ -82,5 +92,5 @@ def _one_pass(
             cases.append(collect_cases(model, batch, diagnosed, cohort_task_for(model, diagnosed)))
         if not batch.cross_fitted:  # the atlas is of the model's own features
             observed.append(Observations.of(batch.reports, batch.inference, mapped))
-            texts += [batch.reports[["text"]]] * with_text
+            texts.append(batch.reports[["text"]])
     return decided, join_cases(model, cases), Observations.join(observed), texts

@@ -42,7 +42,9 @@ def topology(
 ) -> TopologyResult:
     loaded = load_model(model, device)
     reader, task = open_labelled(loaded, data, columns), loaded.task_named(settings.task)
-    queries = query and open_texts(loaded, query, ColumnNames(usual=columns.named()))
+    queries = query and open_texts(
+        loaded, query, ColumnNames(encoding=columns.encoding, usual=columns.named())
+    )
     inputs = (*reader.files, model, *filter(None, [query]))
     with replacing_folder(out, marker="graph.json", inputs=inputs) as draft:
         observed = observe(loaded, reader, task)

@@ -56,6 +56,14 @@ def test_each_tumour_is_a_report_with_its_labels(tmp_path, content):
     assert list(reader.log.notes.values()) == [1, 1]
 
 
+def test_an_item_may_first_come_late(tmp_path, monkeypatch):
+    monkeypatch.setattr("demur.corpus.formats.streams.BLOCK", 999)
+    early = "<Patient><Tumor><Item naaccrId='laterality'> </Item></Tumor></Patient>" * 4200
+    reader = opened(tmp_path, XML.replace("<Patient>", early + "<Patient>", 1).encode())
+    assert reader.tasks == ("site", "subsite", "histology", "behavior", "grade")
+    assert reader.read()["site"][4200] == "C34"
+
+
 def test_any_item_can_be_named_as_a_column(tmp_path):
     reader = opened(tmp_path, XML.encode(), text="textPathFormalDx")
     assert reader.read()["text"].tolist() == ["4 µm", "", ""]

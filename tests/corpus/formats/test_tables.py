@@ -6,11 +6,15 @@ import gzip
 import io
 import json
 import tempfile
+import uuid
+from decimal import Decimal
 from pathlib import Path
 from unittest import mock
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -60,7 +64,8 @@ def opened(folder, content, layout=TEXT_ONLY, **options):
 
 CLEAN = dialect([HEADER, *ROWS])
 PARQUET = pd.DataFrame(ROWS, columns=HEADER).to_parquet()
-JSONL = "\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in ROWS)
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+JSONL = "\n".join(map(json.dumps, RECORDS))
 SAVED = {
     "csv": CLEAN,
     "semicolons": dialect([HEADER, *ROWS], delimiter=";", lineterminator="\n"),
@@ -72,6 +77,26 @@ SAVED = {
     "title": "sep=,\nExport of text, May\n\n" + CLEAN,
     "blank rows": dialect([HEADER, ROWS[0], [], ["  "], [""] * 4, *ROWS[1:], [""] * 4]),
     "joined files": dialect([HEADER, ROWS[0], HEADER, *ROWS[1:]]),
+    "joined, reordered": dialect([HEADER, ROWS[0], *(row[::-1] for row in [HEADER, *ROWS[1:]])]),
+    "joined, respelt": dialect(
+        [
+            HEADER,
+            ROWS[0],
+            ["Note", "ID", "Patient ID", "TEXT", "Site"],
+            *(["", *r] for r in ROWS[1:]),
+        ]
+    ),
+    "joined, with marks": b"".join(
+        dialect([HEADER, *rows], quoting=csv.QUOTE_ALL).encode("utf-8-sig")
+        for rows in (ROWS[:1], ROWS[1:])
+    ),
+    "joined sheets": workbook([HEADER, ROWS[0], *(row[::-1] for row in [HEADER, *ROWS[1:]])]),
+    "json array": json.dumps(RECORDS),
+    "json array, indented": json.dumps(RECORDS, indent=2),
+    "json array in an object": json.dumps({"reports": RECORDS, "count": 3}),
+    "json with lists": json.dumps(
+        [row | {"site": [row["site"]] * bool(row["site"])} for row in RECORDS]
+    ),
     "header spelling": dialect([["ID", "Patient ID", "Text ", " Site"], *ROWS]),
     "spaced": dialect([HEADER, *ROWS], quoting=csv.QUOTE_ALL).replace('","', '", "'),
     "trailing delimiter": dialect([HEADER, *([*row, ""] for row in ROWS)]),
@@ -183,9 +208,10 @@ REFUSED = {
     r"line 2 \(to 3\) has a quotation mark": 'id,text\n1,"Quixote\n2,"b"\n3,"c"\n',
     "line 3 has a quotation mark": 'id,text\n1,a\n2,"Quixote was cut',
     "line 2 is not one whole JSON": '{"text": "a"}\n{"text": "Quixote\n',
-    "line 1 has a list": '{"text": ["Quixote"]}',
-    "not JSON Lines": '[{"text": "Quixote"}]',
-    "holds lists": pd.DataFrame({"text": [["Quixote"]]}).to_parquet(),
+    "line 1 has several values": '{"text": ["Quixote", "b"]}',
+    "not valid JSON at line 2": '[{"text": "a"},\n{"text": "Quixote"',
+    "line 3 is a second header, which lacks id": "id,text,note\n1,a,b\nnote,text\nb,Quixote\n",
+    "holds lists": pd.DataFrame({"text": [["Quixote", "b"]]}).to_parquet(),
     "on 2 sheets": workbook([["text"], ["Quixote"]], [["text"], ["b"]]),
     "damaged workbook": SAVED["excel"][:900],
     "damaged or cut short": PARQUET[:-40],
@@ -214,3 +240,151 @@ def test_a_damaged_file_gives_reports_or_a_plain_error(way, data):
     content[at : at + data.draw(st.integers(0, 4))] = data.draw(st.binary(max_size=4))
     with tempfile.TemporaryDirectory() as folder, contextlib.suppress(InputError):
         assert opened(folder, bytes(content)).read()["text"].notna().all()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Don Quixote,Final report of the case,malignant\nSancho Panza,Benign cyst,benign\n",
+        "Quixote\treport\tfine\nPanza\tnote\tpoor\n",
+        "Patient name: Don Quixote\nCarcinoma\n",
+        "Quixote,text,I was charged twice\nPanza,email,no\n",
+        "id,Quixote 1547,text\n",
+        json.dumps({"Quixote": "a report"}),
+        pd.DataFrame({"Quixote": ["a"], "Final report": ["b"]}).to_parquet(),
+        workbook([["Quixote", "Final report", "left"], ["Panza", "b", "right"]]),
+    ],
+    ids=["csv", "tsv", "report", "a cell is a name", "id", "json", "parquet", "excel"],
+)
+def test_a_first_row_that_may_be_a_report_is_never_quoted(tmp_path, content):
+    with pytest.raises(InputError) as refusal:
+        opened(tmp_path, content, ColumnNames(tasks=("queue",))).read()
+    assert "Quixote" not in str(refusal.value)
+
+
+def test_the_advice_for_a_missing_header_works(tmp_path):
+    with pytest.raises(InputError, match="add a first line that names the columns, with 'text'"):
+        opened(tmp_path, "7\tlogin\tlocked out\n")
+    assert values(opened(tmp_path, "id\tqueue\ttext\n7\tlogin\tlocked out\n"))[0][1] == "locked out"
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "texts"),
+    [
+        ("\t", ['"Upper lobe" wedge', "lung"]),
+        ("\t", ['"unclosed', 'a 5" mass', "lung"]),
+        ("\t", ['"unclosed', "lung", 'mass of 5"']),
+        (",", ['"Upper lobe" wedge', "lung"]),
+    ],
+)
+def test_quotation_marks_that_quote_no_cell_are_text(tmp_path, delimiter, texts):
+    rows = [["id", "text", "site"], *(["1", text, "C34"] for text in texts)]
+    content = "".join(delimiter.join(row) + "\n" for row in rows)
+    assert opened(tmp_path, content).read()["text"].tolist() == texts
+
+
+@pytest.mark.parametrize("block", [64, streams.BLOCK])
+@pytest.mark.parametrize("at", [0, 15, 30])
+def test_a_stray_byte_among_utf_8_is_refused_with_its_line(tmp_path, monkeypatch, block, at):
+    monkeypatch.setattr(streams, "BLOCK", block)
+    rows = ["1,lésion bénigne\n".encode()] * 30
+    rows.insert(at, "2,4 µm\n".encode("cp1252"))
+    with pytest.raises(InputError, match=f"Line {at + 2} of .* --encoding"):
+        opened(tmp_path, b"id,text\n" + b"".join(rows)).read()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("gbk", "肺腺癌未见转移"),
+        ("shift_jis", "左肺の腺癌です"),
+        ("euc_kr", "폐선암 전이 없음"),
+        ("cp1251", "рак лёгкого"),
+        ("cp1250", "rak płuca"),
+        ("mac_roman", "lésion"),
+    ],
+)
+def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding, text):
+    content = ("id,text\n" + "1,plain\n" * 300 + f"2,{text}\n").encode(encoding)
+    with pytest.raises(InputError, match=r"Line 302 .* --encoding"):
+        opened(tmp_path, content).read()
+    assert (
+        values(opened(tmp_path, content, ColumnNames(tasks=(), encoding=encoding)))[-1][1] == text
+    )
+
+
+@pytest.mark.parametrize("text", ["café", "coração NÃO", "Größe ····", "«\xa0été\xa0»", "1½ cm³"])
+def test_windows_1252_needs_no_option_even_at_the_very_end(tmp_path, text):
+    assert values(opened(tmp_path, f"id,text\n1,{text}".encode("cp1252")))[0][1] == text
+
+
+def test_an_unknown_encoding_is_refused():
+    with pytest.raises(InputError, match="--encoding must be"):
+        ColumnNames(encoding="zip")
+
+
+@pytest.mark.parametrize("block", [50, streams.BLOCK])
+def test_a_json_key_may_first_come_late(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(streams, "BLOCK", block)
+    early = json.dumps({"text": 'he said "grade": 1', "meta": {"id": 5, "site": "C50"}}) + "\n"
+    reader = opened(tmp_path, early * 4200 + '{"text": "b", "site" : "C34"}', ColumnNames())
+    assert reader.tasks == ("site",)
+    assert values(reader)[-2:] == [
+        ["4200", 'he said "grade": 1', None, None],
+        ["4201", "b", None, "C34"],
+    ]
+
+
+def test_parquets_types_read_as_they_would_be_typed(tmp_path):
+    key = uuid.UUID(int=2**127 + 7)
+    table = {
+        "id": pa.array([key.bytes] * 2, pa.uuid()),
+        "text": pa.array(["a", "b"]).dictionary_encode(),
+        "patient_id": pa.array([Decimal(1200), Decimal("2.50")], pa.decimal128(38, 10)),
+        "laterality": pa.array([[Decimal(0)], []], pa.list_(pa.decimal128(38, 10))),
+    }
+    pq.write_table(pa.table(table), tmp_path / "a.parquet")
+    expected = [[str(key), "a", "1200", "0"], [str(key), "b", "2.5", None]]
+    assert values(Reader(tmp_path / "a.parquet")) == expected
+
+
+def test_a_folder_of_parquet_parts_is_one_table(tmp_path):
+    parts = {
+        "site=C50/part-10.parquet": {"text": ["c"], "Grade": [2]},
+        "site=C50/part-2.snappy.parquet": {"Text": ["b"]},
+        "site=C34/part-0.parquet": {"text": ["a"]},
+        "_temporary/part-0.parquet": {"text": ["unfinished"]},
+    }
+    for name, table in parts.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        pq.write_table(pa.table(table), tmp_path / name)
+    (tmp_path / "_SUCCESS").touch()
+    assert [row[1:] for row in values(Reader(tmp_path))] == [
+        ["a", None, "C34", None],
+        ["b", None, "C50", None],
+        ["c", None, "C50", "2"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("number_format", "shown"),
+    [
+        ("0000", "0042"),
+        ('"S"00\\-000', "S00-042"),
+        ("00;-00", "42"),
+        ("0.00", "42"),
+        ("#,##0", "42"),
+    ],
+)
+def test_an_id_keeps_the_zeros_of_its_number_format(tmp_path, number_format, shown):
+    book = openpyxl.Workbook()
+    book.active["C3"], book.active["D3"], book.active["C4"], book.active["D4"] = (
+        "id",
+        "site",
+        42,
+        "C34",
+    )
+    book.active["C4"].number_format = number_format
+    book.save(tmp_path / "labels.xlsx")
+    reader = opened(tmp_path, f"id,text\n{shown},a\n", ColumnNames(labels=tmp_path / "labels.xlsx"))
+    assert values(reader) == [[shown, "a", None, "C34"]]

@@ -6,10 +6,11 @@ the rest.
 """
 
 import csv
+import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -19,31 +20,32 @@ import pyarrow.csv
 from demur.base.writing import FORMULA
 from demur.corpus import limits
 from demur.corpus.formats.streams import lines, utf8_blocks
-from demur.corpus.read_log import ReadLog
-from demur.corpus.table import HEAD_ROWS, Table, find_header, from_rows, header_score, no_header
+from demur.corpus.header import HEAD_ROWS, MissingHeaderError, RowPicker, find_header, header_score
+from demur.corpus.read_log import ReadLog, place
+from demur.corpus.table import Source, Table, from_rows
 
 _DELIMITERS = ",\t;|"
 _UNDELIMITED = "\x1f"  # in a file of one column, a comma is text
 _QUOTE, _LF, _CR = b'"\n\r'
 
 
-def open_delimited(path: Path, expected: Sequence[str]) -> Table:
+def open_delimited(source: Source, expected: Sequence[str]) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
-    head = next(utf8_blocks(path))[: limits.MB].splitlines(keepends=True)[: 20 * HEAD_ROWS]
-    layouts = [_layout(path, head, delimiter, expected) for delimiter in _DELIMITERS]
+    head = next(utf8_blocks(source))[: limits.MB].splitlines(keepends=True)[: 20 * HEAD_ROWS]
+    dialects = [_dialect(source, head, delimiter, expected) for delimiter in _DELIMITERS]
     best = max(
-        filter(None, layouts),
-        key=lambda layout: (header_score(layout.header, expected), len(layout.header)),
+        filter(None, dialects),
+        key=lambda dialect: (header_score(dialect.header, expected), len(dialect.header)),
         default=None,
     )
     if best is None:
-        raise no_header(path, expected)
-    return Table(path, best.header, best.read)
+        raise MissingHeaderError(source.path, expected[0])
+    return Table(source.path, best.header, best.read)
 
 
 @dataclass(frozen=True)
 class _Delimited:
-    path: Path
+    source: Source
     header: list[str]
     delimiter: str
     spaced: bool  # a space follows each delimiter
@@ -51,29 +53,27 @@ class _Delimited:
     head_bytes: int
 
     def read(self, names: Sequence[str], log: ReadLog) -> Iterator[pa.Table]:
-        for table in self._tables(names, log):
-            yield pa.table(
-                [_unescape_formulas(column) for column in table.columns], names=list(names)
-            )
+        for table in self._tables(RowPicker(self.header, names, log, len(self.header) > 1)):
+            yield pa.table(list(map(_unescape_formulas, table.columns)), names=list(names))
 
-    def _tables(self, names: Sequence[str], log: ReadLog) -> Iterator[pa.Table]:
-        blocks = utf8_blocks(self.path)
+    def _tables(self, picker: RowPicker) -> Iterator[pa.Table]:
+        blocks = utf8_blocks(self.source)
         line, pending = self.head_lines, next(blocks)[self.head_bytes :]
         while not self.spaced and (end := self._regular_end(pending)) is not None:
             whole, pending = np.frombuffer(pending, np.uint8, end), pending[end:]
-            table = self._parse_quickly(whole)
+            table = self._parse_quickly(whole, picker)
             if table is None:
-                rows = self._parse_strictly([whole.tobytes()], line, names, log)
-                yield from from_rows(rows, names)
+                rows = self._parse_strictly([whole.tobytes()], line, picker)
+                yield from from_rows(rows, picker.names)
             else:
-                yield table.select([self.header.index(name) for name in names])
+                yield table.select(picker.positions)
             line += int(np.count_nonzero(whole == _LF) or np.count_nonzero(whole == _CR))
             block = next(blocks, b"")
             pending += block
             if not block or len(pending) > limits.RECORD_BYTES:
                 break
-        rows = self._parse_strictly(chain([pending], blocks), line, names, log)
-        yield from from_rows(rows, names)
+        rows = self._parse_strictly(chain([pending], blocks), line, picker)
+        yield from from_rows(rows, picker.names)
 
     def _regular_end(self, block: bytes) -> int | None:
         """Where the last whole row ends; None if some quotation mark is in mid-cell."""
@@ -92,9 +92,9 @@ class _Delimited:
                 return end + 1
         return 0
 
-    def _parse_quickly(self, whole: np.ndarray) -> pa.Table | None:
-        """None if some row needs a closer look: it is ragged, blank or the header again."""
-        names = [str(at) for at in range(len(self.header))]
+    def _parse_quickly(self, whole: np.ndarray, picker: RowPicker) -> pa.Table | None:
+        """None if some row needs a closer look: it is ragged or blank, or may be a header."""
+        names = [str(at) for at in range(picker.width)]
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(whole),
@@ -106,52 +106,79 @@ class _Delimited:
             )
         except pa.ArrowInvalid:
             return None
-        doubtful = table
-        for at, name in enumerate(self.header):
-            cells = doubtful.column(at)
-            empty = pc.or_(pc.utf8_is_space(cells), pc.is_in(cells, pa.array(["", name])))
-            doubtful = doubtful.filter(empty)
-            if not doubtful.num_rows:
-                return table
-        return None
+        lead = table.column(picker.positions[0])
+        if self.delimiter == "\t" and pc.any(pc.match_substring(lead, "\t")).as_py():
+            return None  # perhaps rows that two stray marks have joined
+        short = table.filter(pc.less_equal(pc.utf8_length(lead), picker.longest_name))
+        essential = r"[\s_-]*".join(rf"\x{{{ord(each):x}}}" for each in picker.essential)
+        blank = short
+        for at in range(picker.width):
+            pattern = rf"^[\s\x{{feff}}]*{essential}\s*$"
+            if pc.any(pc.match_substring_regex(short[at], pattern, ignore_case=True)).as_py():
+                return None
+            blank = blank.filter(pc.equal(pc.utf8_trim_whitespace(blank[at]), ""))
+        return None if blank.num_rows or pc.any(pc.utf8_is_space(lead)).as_py() else table
 
     def _parse_strictly(
-        self, blocks: Iterable[bytes], line: int, names: Sequence[str], log: ReadLog
+        self, blocks: Iterable[bytes], line: int, picker: RowPicker
     ) -> Iterator[list[str]]:
-        wanted, width = [self.header.index(name) for name in names], len(self.header)
-        rows = csv.reader(
-            lines(blocks, self.path),
-            delimiter=self.delimiter,
-            skipinitialspace=self.spaced,
-            strict=True,
-        )
+        record: list[str] = []  # the lines of the row being parsed
+        returned: deque[str] = deque()  # lines to parse again
+        source = lines(blocks, self.source.path)
+
+        def next_line() -> str:
+            text = returned.popleft() if returned else next(source, "")
+            record.append(text)
+            return text.removeprefix("\ufeff") if len(record) == 1 else text
+
         while True:
-            first = line + rows.line_num + 1
+            rows = csv.reader(
+                iter(next_line, ""),
+                delimiter=self.delimiter,
+                skipinitialspace=self.spaced,
+                strict=True,
+            )
             try:
-                cells = next(rows)
-            except StopIteration:
+                for cells in rows:
+                    if len(record) > 1 and self._are_plain_rows(record, picker.width):
+                        raise csv.Error
+                    first, line = line + 1, line + len(record)
+                    record.clear()
+                    if cells and (row := picker.pick(cells, "line", first, line)):
+                        yield row
                 return
             except csv.Error:
-                reason = "has a quotation mark that is not closed where its cell ends"
-                log.refuse(_place(first, line + rows.line_num), reason)
-                continue
-            if not cells:
-                continue
-            if width > 1 and not any(map(str.strip, cells)):
-                log.notes["blank rows skipped"] += 1
-            elif width > 1 and cells == self.header:
-                log.notes["repeats of the header skipped"] += 1
-            elif len(cells) != width:
-                reason = (
-                    f"has {len(cells)} cell{'s' * (len(cells) > 1)} where the header has {width}"
-                )
-                log.refuse(_place(first, line + rows.line_num), reason)
+                taken = list(filter(None, record))
+                record.clear()
+            if plain := self._unquoted(taken[0], picker.width):
+                returned.extendleft(reversed(taken[1:]))
+                line += 1
+                yield from filter(None, [picker.pick(plain, "line", line, line)])
             else:
-                yield [cells[at] for at in wanted]
+                reason = "has a quotation mark that is not closed where its cell ends"
+                picker.log.refuse(place("line", line + 1, line + len(taken)), reason)
+                line += len(taken)
+
+    def _unquoted(self, text: str, width: int) -> list[str] | None:
+        """A line's cells with their quotation marks as text, if that is clearly what was meant.
+
+        Tab-separated files seldom quote their cells. In other files the marks must come in pairs.
+        """
+        cells = text.rstrip("\r\n").split(self.delimiter)
+        paired = not any(cell.count('"') % 2 for cell in cells)
+        whole = self.delimiter == "\t" and text.endswith(("\n", "\r"))
+        if len(cells) != width or not (paired or whole):
+            return None
+        return [re.sub(r'^"([^"]*)"$', r"\1", cell) for cell in cells]
+
+    def _are_plain_rows(self, record: Sequence[str], width: int) -> bool:
+        """Whether what parsed as one row of a tab-separated file is several, with stray marks."""
+        tabbed = self.delimiter == "\t" and width > 2
+        return tabbed and all(text.count("\t") == width - 1 for text in record)
 
 
-def _layout(
-    path: Path, head: Sequence[bytes], delimiter: str, expected: Sequence[str]
+def _dialect(
+    source: Source, head: Sequence[bytes], delimiter: str, expected: Sequence[str]
 ) -> _Delimited | None:
     """How the file reads with this delimiter, if that reveals a header."""
     text = [line.decode(errors="replace") for line in head]
@@ -167,11 +194,7 @@ def _layout(
     elif below and all(row[len(header) :] == [""] for row in below):
         header = [*header, ""]  # every row but the header ends in a delimiter
     spaced = text[end - 1].count(f"{delimiter} ") >= max(len(header) - 1, 1)
-    return _Delimited(path, header, delimiter, spaced, end, sum(map(len, head[:end])))
-
-
-def _place(first: int, last: int) -> str:
-    return f"line {first}" if first == last else f"line {first} (to {last})"
+    return _Delimited(source, header, delimiter, spaced, end, sum(map(len, head[:end])))
 
 
 def _unescape_formulas(cells: pa.ChunkedArray) -> pa.ChunkedArray:

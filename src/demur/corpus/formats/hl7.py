@@ -8,13 +8,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
 
 from demur.base.errors import InputError
 from demur.corpus import limits
 from demur.corpus.formats.streams import lines, utf8_blocks
 from demur.corpus.read_log import ReadLog
-from demur.corpus.table import Record, Table, from_records
+from demur.corpus.table import Record, Source, Table, from_records
 
 COLUMNS = ("id", "patient_id", "text", "date", "laboratory")
 
@@ -30,17 +29,17 @@ def is_hl7(head: str) -> bool:
     return any(_HEADER.match(line.lstrip(_FRAMING + " ")) for line in head.splitlines()[:10])
 
 
-def open_hl7(path: Path) -> Table:
-    return from_records(path, COLUMNS, partial(reports, path))
+def open_hl7(source: Source) -> Table:
+    return from_records(source.path, COLUMNS, partial(reports, source))
 
 
-def reports(path: Path, log: ReadLog, within: str = "") -> Iterator[Record]:
+def reports(source: Source, log: ReadLog, within: str = "") -> Iterator[Record]:
     """Stream a file's reports. `within` comes before the line in the place of a refusal."""
     message: Record = {}
     report: Record | None = None
     parts: list[str] = []
     size, awaited = 0, None  # `awaited` is the line of a result message that has no OBR yet
-    for segment in _segments(path, log, within):
+    for segment in _segments(source, log, within):
         if segment.name in ("MSH", "PID", "OBR") and report is not None:
             yield report | {"text": "\n".join(parts).strip()}
             report, parts, size = None, [], 0
@@ -125,12 +124,12 @@ class _Segment:
         return self.repeats(field)[0][component - 1]
 
 
-def _segments(path: Path, log: ReadLog, within: str) -> Iterator[_Segment]:
+def _segments(source: Source, log: ReadLog, within: str) -> Iterator[_Segment]:
     """Segments, with narrative that spills over several lines put together again."""
     marks = _Delimiters()
     held: list[str] = []
     start = size = separators = 0
-    for number, line in enumerate(lines(utf8_blocks(path), path), start=1):
+    for number, line in enumerate(lines(utf8_blocks(source), source.path), start=1):
         # The standard's examples, from which people copy, spell out the line end.
         line = line.rstrip("\r\n" + _FRAMING).lstrip(_FRAMING).removesuffix("<CR>")
         bare = line.lstrip()

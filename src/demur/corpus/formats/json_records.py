@@ -1,53 +1,127 @@
-"""JSON Lines: one object a line."""
+"""JSON Lines, which is streamed, and a JSON array of objects, which is held in memory."""
 
 import json
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from pathlib import Path
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from demur.base.errors import InputError
-from demur.corpus.formats.streams import lines, utf8_blocks
+from demur.base.names import name_key
+from demur.corpus import limits
+from demur.corpus.formats.streams import line_blocks, utf8_blocks
 from demur.corpus.read_log import ReadLog
-from demur.corpus.table import SAMPLE_ROWS, Table, as_text, find_header, from_rows, name_key
+from demur.corpus.table import Source, Table, from_rows
 
 # Numbers stay as they were typed, so that a long id is not rounded.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
+_DECODER = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+)
+_KEY_END = re.compile(rb'"\s*:')
+_WRAPPED = re.compile(r'\{\s*"[^"]*"\s*:\s*\[\s*\{')  # {"reports": [{
 
 
-def open_jsonl(path: Path, expected: Sequence[str]) -> Table:
-    sample = islice(_objects(path), SAMPLE_ROWS)
-    columns = list({name_key(key): key for _, found in sample for key in found or ()}.values())
-    if find_header([columns], expected) is None:
-        raise InputError(f"{path} is not JSON Lines, one object a line, with '{expected[0]}'.")
+def open_json(source: Source, head: str) -> Table:
+    """`head` is the start of the file."""
+    first_line = head.partition("\n")[0].strip()
+    if head.startswith("[") or first_line == "{" or (_WRAPPED.match(head) and _one_line(source)):
+        records = _array(source)
+        return _table(source, _keys(records), "record", lambda: enumerate(records, 1))
+    return _table(source, _keys_of_lines(source), "line", partial(_objects, source))
+
+
+def _table(
+    source: Source, keys: Iterable[str], unit: str, objects: Callable[[], Iterable[tuple[int, Any]]]
+) -> Table:
+    keys = list(keys)
 
     def rows(names: Sequence[str], log: ReadLog) -> Iterator[list[str | None]]:
-        for number, found in _objects(path):
-            if found is None:
-                log.refuse(f"line {number}", "is not one whole JSON object")
+        spelt = {key: name for name in names for key in keys if name_key(key) == name_key(name)}
+        respell = any(key != name for key, name in spelt.items())
+        for number, found in objects():
+            if not isinstance(found, dict):
+                log.refuse(f"{unit} {number}", "is not one whole JSON object")
                 continue
-            by_key = {name_key(key): value for key, value in found.items()}
-            values = [by_key.get(name_key(name)) for name in names]
-            if any(isinstance(value, list | dict) for value in values):
-                log.refuse(f"line {number}", "has a list or an object in place of a value")
-            else:
-                yield [as_text(value) for value in values]
+            if respell:
+                found = {spelt[key]: value for key, value in found.items() if key in spelt}
+            try:
+                yield [cell if type(cell) is str else _cell(cell) for cell in map(found.get, names)]
+            except ValueError:
+                log.refuse(f"{unit} {number}", "has several values, or an object, in place of one")
 
     def read(names: Sequence[str], log: ReadLog) -> Iterator[pa.Table]:
         return from_rows(rows(names, log), names)
 
-    return Table(path, columns, read)
+    return Table(source.path, list({name_key(key): key for key in keys}.values()), read)
 
 
-def _objects(path: Path) -> Iterator[tuple[int, dict[str, Any] | None]]:
-    """Each filled line's number and object; None where it is not one."""
-    for number, line in enumerate(lines(utf8_blocks(path), path), start=1):
-        if line.isspace():
-            continue
-        try:
-            found = _DECODER.decode(line.lstrip("\ufeff"))
-        except (ValueError, RecursionError):
-            found = None
-        yield number, found if isinstance(found, dict) else None
+def _cell(value: Any) -> str | None:
+    """Labelling tools write a single label as a list of one."""
+    if isinstance(value, list) and len(value) < 2:
+        value = value[0] if value else None
+    if isinstance(value, list | dict):
+        raise ValueError
+    return None if value is None else str(value)
+
+
+def _keys(objects: Iterable[Any]) -> dict[str, None]:
+    return dict.fromkeys(key for found in objects if isinstance(found, dict) for key in found)
+
+
+def _keys_of_lines(source: Source) -> dict[str, None]:
+    """All the file's. A block is parsed only if it seems to have a key that is new."""
+    keys: dict[str, None] = {}
+    for block in line_blocks(utf8_blocks(source), source.path):
+        # What stands before `":` is a key or, after a backslash, a quotation in some text.
+        seeming = {piece[piece.rfind(b'"') :] for piece in _KEY_END.split(block)[:-1]}
+        for line in block.splitlines() if _any_new(seeming, keys) else ():
+            if (own := _keys([_parse(line)])).keys() - keys.keys():
+                keys |= own
+                if not _any_new(seeming, keys):
+                    break
+    return keys
+
+
+def _any_new(seeming: set[bytes], keys: dict[str, None]) -> bool:
+    return any(not raw.endswith(b"\\") and _parse(raw + b'"') not in keys for raw in seeming)
+
+
+def _objects(source: Source) -> Iterator[tuple[int, Any]]:
+    """Each filled line's number and value."""
+    blocks = line_blocks(utf8_blocks(source), source.path)
+    for number, line in enumerate((each for block in blocks for each in block.splitlines()), 1):
+        if line and not line.isspace():
+            yield number, _parse(line)
+
+
+def _parse(line: bytes) -> Any:
+    try:
+        return _DECODER.decode(line.decode().lstrip("\ufeff"))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _one_line(source: Source) -> bool:
+    return b"\n" not in next(utf8_blocks(source)).strip()
+
+
+def _array(source: Source) -> list[Any]:
+    """The file's array, or the one array of objects that its object holds."""
+    content = bytearray()
+    for block in utf8_blocks(source):
+        content += block
+        if len(content) > limits.JSON_ARRAY_BYTES:
+            raise InputError(
+                f"{source.path} is over the limit of {limits.JSON_ARRAY_BYTES // limits.MB} MB for "
+                "a JSON array: save it as JSON Lines."
+            )
+    try:
+        whole = _DECODER.decode(content.decode())
+    except (ValueError, RecursionError) as error:
+        line = getattr(error, "lineno", 1)
+        raise InputError(f"{source.path} is not valid JSON at line {line}.") from None
+    inner = whole.values() if isinstance(whole, dict) else [whole]
+    arrays = [each for each in inner if isinstance(each, list) and _keys(each[:1])]
+    return arrays[0] if len(arrays) == 1 else [whole]

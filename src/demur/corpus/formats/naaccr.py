@@ -1,9 +1,8 @@
 """NAACCR XML. Each Tumor is a report, and its items and its Patient's are columns."""
 
-import codecs
+import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from xml.sax import ContentHandler, SAXParseException
 from xml.sax.xmlreader import AttributesImpl
@@ -15,7 +14,7 @@ from demur.base.errors import InputError
 from demur.corpus import limits
 from demur.corpus.formats.streams import utf8_blocks
 from demur.corpus.read_log import ReadLog
-from demur.corpus.table import SAMPLE_ROWS, Record, Table, from_records
+from demur.corpus.table import Record, Source, Table, from_records
 
 # For each of our columns, the items that can fill it, best first.
 _ITEMS = {
@@ -25,18 +24,36 @@ _ITEMS = {
     "laboratory": ("pathReportingFacId1", "reportingFacility"),
     "grade": ("gradePathological", "grade", "gradeClinical"),
 }
+_FILLED_ITEM = re.compile(
+    rb"""naaccrId\s*=\s*["']([^"']{1,100})["'][^>/]{0,200}>\s*(?:[^<\s]|<!)"""
+)
 _LEVELS = ("NaaccrData", "Patient", "Tumor")
 
 
-def open_naaccr(path: Path) -> Table:
-    columns = dict.fromkeys(["id", "patient_id", "text", "date", "laboratory"])
-    for report in islice(_reports(path, ReadLog(path)), SAMPLE_ROWS):
-        columns |= dict.fromkeys(name for name, value in report.items() if value)
-    return from_records(path, list(columns), partial(_reports, path))
+def open_naaccr(source: Source) -> Table:
+    items = _filled_items(source)
+    if not items:  # the parser can say what is wrong
+        next(_tumours(source, ReadLog(source.path)), None)
+    ours = [column for column, names in _ITEMS.items() if items.keys() & names]
+    columns = dict.fromkeys(["id", "patient_id", "text", "date", "laboratory", *items, *ours])
+    return from_records(source.path, list(columns), partial(_reports, source))
 
 
-def _reports(path: Path, log: ReadLog) -> Iterator[Record]:
-    for number, items in enumerate(_tumours(path, log), start=1):
+def _filled_items(source: Source) -> dict[str, None]:
+    """Every item that has a value anywhere. A search is many times quicker than parsing."""
+    found: dict[bytes, None] = {}
+    tail, since_an_item = b"", 0
+    for block in utf8_blocks(source):
+        names = _FILLED_ITEM.findall(tail + block)  # a tag may span two blocks
+        found |= dict.fromkeys(names)
+        tail, since_an_item = (tail + block)[-1000:], 0 if names else since_an_item + len(block)
+        if since_an_item > limits.RECORD_BYTES:  # which the parser will refuse
+            break
+    return dict.fromkeys(name.decode() for name in found)
+
+
+def _reports(source: Source, log: ReadLog) -> Iterator[Record]:
+    for number, items in enumerate(_tumours(source, log), start=1):
         report: Record = {**items, "text": _text(items, log)}
         for column, names in _ITEMS.items():
             report[column] = next(filter(None, map(items.get, names)), None)
@@ -64,12 +81,13 @@ def _text(items: dict[str, str], log: ReadLog) -> str:
     return "\n".join([full, *sections]).strip()
 
 
-def _tumours(path: Path, log: ReadLog) -> Iterator[dict[str, str]]:
+def _tumours(source: Source, log: ReadLog) -> Iterator[dict[str, str]]:
+    path = source.path
     parser, handler = make_parser(), _Handler(path, log)
     parser.setContentHandler(handler)
     unfinished = 0  # characters since a tumour last ended, all of which may be in memory
     try:
-        for number, text in enumerate(codecs.iterdecode(utf8_blocks(path), "utf-8")):
+        for number, text in enumerate(map(bytes.decode, utf8_blocks(source))):
             parser.feed(text if number else text.lstrip())
             unfinished = 0 if handler.tumours else unfinished + len(text)
             if unfinished > limits.RECORD_BYTES:

@@ -13,18 +13,19 @@ from demur.base.errors import InputError
 from demur.corpus.formats.delimited import open_delimited
 from demur.corpus.formats.folder import open_folder
 from demur.corpus.formats.hl7 import is_hl7, open_hl7
-from demur.corpus.formats.jsonl import open_jsonl
+from demur.corpus.formats.json_records import open_json
 from demur.corpus.formats.streams import raw_blocks, utf8_blocks
 from demur.corpus.read_log import ReadLog
-from demur.corpus.table import Table, rebatch
+from demur.corpus.table import Source, Table, rebatch
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def open_table(path: Path, expected: Sequence[str]) -> Table:
+def open_table(source: Source, expected: Sequence[str]) -> Table:
     """`expected` holds the names by which a header is known, the essential one first."""
+    path = source.path
     with _plain_errors(path):
-        table = _open(path, expected)
+        table = _open(source, expected)
 
     def read(names: Sequence[str], log: ReadLog) -> Iterator[pa.Table]:
         with _plain_errors(path):
@@ -33,10 +34,11 @@ def open_table(path: Path, expected: Sequence[str]) -> Table:
     return Table(path, table.columns, read)
 
 
-def _open(path: Path, expected: Sequence[str]) -> Table:
+def _open(source: Source, expected: Sequence[str]) -> Table:
     # The formats that need a library of their own are imported only when one turns up.
+    path = source.path
     if path.is_dir():
-        return open_folder(path)
+        return open_folder(source)
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a pipe or a device: save it as a file first.")
     magic = next(raw_blocks(path), b"")[:4]
@@ -50,18 +52,18 @@ def _open(path: Path, expected: Sequence[str]) -> Table:
         return open_workbook(path, expected)
     if magic == b"%PDF":
         raise InputError(f"{path} is a PDF: extract its text first.")
-    head = next(utf8_blocks(path), b"").lstrip()[:4096].decode(errors="replace")
+    head = next(utf8_blocks(source), b"").lstrip()[:4096].decode(errors="replace")
     if not head:
         raise InputError(f"{path} is empty.")
     if head.startswith("<"):
         from demur.corpus.formats.naaccr import open_naaccr
 
-        return open_naaccr(path)
+        return open_naaccr(source)
     if head.startswith("{") or (head[0] == "[" and head[1:].lstrip().startswith("{")):
-        return open_jsonl(path, expected)
+        return open_json(source, head)
     if is_hl7(head):
-        return open_hl7(path)
-    return open_delimited(path, expected)
+        return open_hl7(source)
+    return open_delimited(source, expected)
 
 
 @contextmanager
@@ -71,11 +73,14 @@ def _plain_errors(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
-    except UnicodeError:
-        raise InputError(
-            f"{path} is not text in one encoding of UTF-8, UTF-16 and Windows-1252."
-        ) from None
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
+    except (
+        UnicodeError,
+        OSError,
+        EOFError,
+        zlib.error,
+        zipfile.BadZipFile,
+        pa.ArrowException,
+    ) as error:
         code = getattr(error, "errno", None)
         cause = os.strerror(code).lower() if code else "it is damaged or cut short"
         raise InputError(f"{path} can't be read: {cause}.") from None

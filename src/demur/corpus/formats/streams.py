@@ -2,21 +2,40 @@
 
 import codecs
 import gzip
-import math
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import IO
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from demur.base.errors import InputError
 from demur.corpus import limits
+from demur.corpus.table import Source
 
 BLOCK = 1 << 22
 _GZIP = b"\x1f\x8b"
-_NARROW = ["utf_8", "utf_16", "cp1252"]
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_USUAL = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+# Nearly any bytes are valid Windows-1252. But its text never has the pairs that UTF-8 turns into,
+# long runs of accents as other scripts do, or these symbols inside a word.
+_GARBLED = "|".join(
+    [
+        r"[ÂÃ][\xa0-\xbf\x{152}-\x{2122}]|â€",
+        r"[\xb0-\xb6\xb8-\xff]{4}",
+        r"[a-z][\x{201a}\x{201e}\x{2c6}ƒ†‡Ž³¹¿][a-z]",
+    ]
+)
+
+
+class EncodingError(InputError):
+    pass
+
+
+class SizeError(InputError):
+    pass
 
 
 def raw_blocks(path: Path) -> Iterator[bytes]:
@@ -24,7 +43,7 @@ def raw_blocks(path: Path) -> Iterator[bytes]:
         stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP) else file
         while block := stream.read(BLOCK):
             if stream.tell() > max(limits.RECORD_BYTES, limits.GZIP_RATIO * file.tell()):
-                raise InputError(
+                raise SizeError(
                     f"{path} expands more than {limits.GZIP_RATIO} times, the limit for gzip."
                 )
             yield block
@@ -43,45 +62,72 @@ def seekable(path: Path) -> Iterator[IO[bytes]]:
         yield copy
 
 
-def utf8_blocks(path: Path) -> Iterator[bytes]:
-    """The file as UTF-8 without a byte-order mark. A block may end inside a character."""
-    blocks = raw_blocks(path)
+def utf8_blocks(source: Source) -> Iterator[bytes]:
+    """The file as UTF-8, without a byte-order mark."""
+    blocks = raw_blocks(source.path)
     for block in blocks:
-        if block.isascii() and b"\0" not in block:
-            yield block  # says nothing of the encoding, and the first accent may come late
-            continue
-        encoding = _encoding(block)
-        rest: Iterator[bytes] = chain([block.removeprefix(codecs.BOM_UTF8)], blocks)
-        if encoding != "utf_8":
-            rest = map(str.encode, codecs.iterdecode(rest, encoding))
-        yield from rest
+        if not source.encoding and block.isascii() and b"\0" not in block:
+            yield block  # it says nothing of the encoding, and the first accent may come late
+        else:
+            yield from _transcoded(
+                chain([block], blocks), source, source.encoding or _detect(block)
+            )
+
+
+def line_blocks(blocks: Iterable[bytes], path: Path) -> Iterator[bytes]:
+    """The same bytes, cut only at line ends, which are LF, CRLF or CR."""
+    rest = b""
+    for block in blocks:
+        block = rest + block
+        end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1  # a last CR may be half a CRLF
+        rest = block[end:]
+        yield block[:end]
+        if len(rest) > limits.RECORD_BYTES:
+            raise SizeError(
+                f"{path} has a line over the limit of {limits.RECORD_BYTES // limits.MB} MB."
+            )
+    yield rest
 
 
 def lines(blocks: Iterable[bytes], path: Path) -> Iterator[str]:
-    """Lines with their ends, which are LF, CRLF or CR."""
-    last = b""
-    for block in filter(None, blocks):
-        *whole, last = (last + block).splitlines(keepends=True)
-        yield from map(bytes.decode, whole)
-        if len(last) > limits.RECORD_BYTES:
-            raise InputError(
-                f"{path} has a line over the limit of {limits.RECORD_BYTES // limits.MB} MB."
-            )
-    if last:
-        yield last.decode()
+    """Lines, with their ends."""
+    for block in line_blocks(blocks, path):
+        yield from map(bytes.decode, block.splitlines(keepends=True))
 
 
-def _encoding(block: bytes) -> str:
-    from charset_normalizer import from_bytes
+def _detect(block: bytes) -> str:
+    import chardet
 
-    end = len(block)
-    while len(block) == BLOCK and not block[end - 4 : end].isascii():
-        end -= 4  # a full block may have been cut inside a character
-    candidates = _WIDE if b"\0" in block[:4] else _NARROW
-    matches = from_bytes(
-        block[:end], cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False
-    )
-    if not matches:
-        raise UnicodeError
-    # However odd its characters, text is hardly ever valid UTF-8 by chance.
-    return min(matches, key=lambda match: match.encoding != "utf_8").encoding
+    whole = block + b"\n" * (len(block) < BLOCK)  # or a last accent passes for half a character
+    found = chardet.detect(whole, max_bytes=len(whole), include_encodings=_USUAL)["encoding"]
+    return codecs.lookup(found or "utf-8").name
+
+
+def _transcoded(blocks: Iterable[bytes], source: Source, encoding: str) -> Iterator[bytes]:
+    guessed = encoding == "cp1252" and not source.encoding
+    try:
+        for number, text in enumerate(codecs.iterdecode(blocks, encoding)):
+            utf8 = (text if number else text.removeprefix("\ufeff")).encode()
+            if (
+                guessed
+                and pc.match_substring_regex(pa.scalar(utf8, pa.large_string()), _GARBLED).as_py()
+            ):
+                raise UnicodeError
+            yield utf8
+    except UnicodeError:
+        encoding = "utf-8" if guessed else encoding
+        raise EncodingError(
+            f"Line {_first_bad_line(source.path, encoding)} of {source.path} is not text in "
+            f"{encoding.upper()}. If the whole file has another encoding, name it with --encoding."
+        ) from None
+
+
+def _first_bad_line(path: Path, encoding: str) -> int:
+    line = 1
+    with suppress(UnicodeError):  # a stream of UTF-16 without its mark fails at once
+        for text in codecs.iterdecode(raw_blocks(path), encoding, errors="replace"):
+            good, bad, _ = text.partition("\ufffd")
+            line += good.count("\n") or good.count("\r")
+            if bad:
+                break
+    return line

@@ -18,17 +18,11 @@ from python_calamine import (
 
 from demur.base.errors import InputError
 from demur.corpus import limits
+from demur.corpus.formats.number_formats import padded_numbers
 from demur.corpus.formats.streams import seekable
+from demur.corpus.header import HEAD_ROWS, MissingHeaderError, RowPicker, find_header, header_score
 from demur.corpus.read_log import ReadLog
-from demur.corpus.table import (
-    HEAD_ROWS,
-    Table,
-    as_text,
-    find_header,
-    from_rows,
-    header_score,
-    no_header,
-)
+from demur.corpus.table import Table, as_text, from_rows
 
 _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
@@ -42,7 +36,7 @@ def open_workbook(path: Path, expected: Sequence[str]) -> Table:
         if at is not None:
             headed.append((sheet, at, top[at]))
     if not headed:
-        raise no_header(path, expected)
+        raise MissingHeaderError(path, expected[0])
     matching = [found for found in headed if header_score(found[2], expected)]
     if len(matching) > 1:
         raise InputError(
@@ -51,18 +45,14 @@ def open_workbook(path: Path, expected: Sequence[str]) -> Table:
         )
     sheet, at, header = (matching or headed)[0]
 
-    def filled(log: ReadLog) -> Iterator[list[str]]:
-        for row in islice(_rows(sheet), at + 1, None):
-            if not any(map(str.strip, row)):
-                log.notes["blank rows skipped"] += 1
-            elif len(header) > 1 and row == header:
-                log.notes["repeats of the header skipped"] += 1
-            else:
-                yield row
+    with seekable(path) as file:
+        padded = padded_numbers(file, sheet.name) if zipfile.is_zipfile(file) else {}
 
     def read(names: Sequence[str], log: ReadLog) -> Iterator[pa.Table]:
-        wanted = [header.index(name) for name in names]
-        return from_rows(([row[i] for i in wanted] for row in filled(log)), names)
+        picker = RowPicker(header, names, log, skip_blank=True)
+        below = islice(_rows(sheet, padded), at + 1, None)
+        rows = (picker.pick(row, "row", n, n) for n, row in enumerate(below, at + 2))
+        return from_rows(filter(None, rows), names)
 
     return Table(path, header, read)
 
@@ -102,5 +92,15 @@ def _check_size(file: IO[bytes], path: Path) -> None:
         )
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
-    return ([as_text(cell) or "" for cell in row] for row in sheet.iter_rows())
+def _rows(
+    sheet: CalamineSheet, padded: dict[tuple[int, int], str] | None = None
+) -> Iterator[list[str]]:
+    """From the sheet's first row, but from its first column that is used."""
+    left = (sheet.start or (0, 0))[1]
+    for number, row in enumerate(sheet.iter_rows()):
+        cells = [as_text(cell) or "" for cell in row]
+        yield (
+            [padded.get((number, left + i), cell) for i, cell in enumerate(cells)]
+            if padded
+            else cells
+        )

@@ -10,7 +10,7 @@ from demur.text.tokens import Tokens
 
 
 def choose_device(name: str) -> torch.device:
-    if checked("device", name, Device) == AUTO_DEVICE:
+    if (name := checked("device", name, Device)) == AUTO_DEVICE:
         name = "cuda" if torch.cuda.is_available() else "cpu"
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():

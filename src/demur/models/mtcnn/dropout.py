@@ -15,19 +15,19 @@ def dropout_mask(shape: tuple[int, ...], rate: float, generator: torch.Generator
 
 def mean_probabilities(
     features: Tensor,
-    head: Tensor,
+    weights: Tensor,
     bias: Tensor,
     rate: float,
     temperature: float = 1.0,
     seed: int = 0,
 ) -> np.ndarray:
-    """The mean over dropout masks of `softmax(head (mask * features) + bias)`, (reports, classes).
+    """The mean over masks of `softmax(weights (mask * features) + bias)`, (reports, classes).
 
-    Dropout follows the pooling, so only the head is run again. All reports meet the same masks, so
-    none depends on its batch.
+    Dropout follows the pooling, so only the output layer is run again. All reports get the same
+    masks, so none depends on its batch.
     """
     masks = dropout_mask((SAMPLES, features.shape[1]), rate, torch.Generator().manual_seed(seed))
-    total = features.new_zeros(len(features), len(head))
+    total = features.new_zeros(len(features), len(weights))
     for mask in masks.to(features.device):
-        total += ((product(features, head * mask) + bias) / temperature).softmax(1)
+        total += ((product(features, weights * mask) + bias) / temperature).softmax(1)
     return (total / SAMPLES).cpu().numpy()

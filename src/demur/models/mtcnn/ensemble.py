@@ -26,6 +26,19 @@ class ForwardPass(NamedTuple):
     windows: lookup.Windows
     offsets: Tensor  # of the tokens, on the device
 
+    def of_report(self, row: int) -> "ForwardPass":
+        """A copy of one report's part, which does not keep the batch in memory."""
+
+        def own(tensor: Tensor) -> Tensor:
+            return tensor[row : row + 1].clone()
+
+        logits, features, abstention = vars(self.scores).values()
+        scores = Scores(
+            list(map(own, logits)), own(features), None if abstention is None else own(abstention)
+        )
+        offsets = self.offsets[row : row + 2] - self.offsets[row]
+        return ForwardPass(scores, lookup.Windows(*map(own, self.windows)), offsets)
+
 
 class Ensemble:
     """One trained network, or several with their logits averaged.
@@ -41,12 +54,12 @@ class Ensemble:
         with torch.no_grad():
             self.bias = torch.cat([member.bias for member in members], dim=1)
             heads = [member.head.unflatten(1, member.bias.shape) for member in members]
-            self.head = torch.cat(heads, dim=2).flatten(1) / len(members)
-            self.head_bias = torch.stack([member.head_bias for member in members]).mean(0)
+            self.output_weights = torch.cat(heads, dim=2).flatten(1) / len(members)
+            self.output_bias = torch.stack([member.head_bias for member in members]).mean(0)
             # What each tap makes of the embedding's centroid, (12, filters) for each member.
             self.origins = [net.taps @ net.embedding.mean(0) for net in members]
         # In joint mode, each task's classes are followed by its abstention output.
-        self.joint = len(self.head) > sum(class_counts)
+        self.joint = len(self.output_weights) > sum(class_counts)
         starts = accumulate((count + self.joint for count in class_counts), initial=0)
         self.outputs = [slice(at, at + n) for at, n in zip(starts, class_counts, strict=False)]
 
@@ -75,7 +88,7 @@ class Ensemble:
         if others:
             windows = lookup.Windows(*(torch.cat(x, 2) for x in zip(windows, *others, strict=True)))
         features = (windows.peaks + self.bias).relu_().flatten(1)
-        logits = product(features, self.head).add_(self.head_bias)
+        logits = product(features, self.output_weights).add_(self.output_bias)
         abstention = logits[:, [own.stop for own in self.outputs]] if self.joint else None
         scores = Scores([logits[:, own] for own in self.outputs], features, abstention)
         return ForwardPass(scores, windows, offsets)

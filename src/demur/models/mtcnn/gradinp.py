@@ -23,34 +23,32 @@ def gradinp(network: Ensemble, forward: ForwardPass, task: int, classes: Tensor)
     summed = features.new_zeros(int(forward.offsets[-1]) + 2 * MARGIN)
     beginnings = forward.offsets[:-1, None] + MARGIN
     firsts = [(starts + beginnings).flatten() for starts in windows.starts.unbind(1)]
-    head = network.head[network.outputs[task]].index_select(0, classes)
-    taps = _tap_scores(head, features, windows.parts)
+    weights = network.output_weights[network.outputs[task]].index_select(0, classes)
+    taps = _tap_scores(weights, features, windows.parts)
     for tap, width, step in zip(taps, TAP_WIDTH, TAP_STEP, strict=True):
         summed[step:].scatter_add_(0, firsts[width], tap.flatten())
     return summed[MARGIN:-MARGIN]
 
 
 def window_scores(
-    network: Ensemble, forward: ForwardPass, task: int, target: int, report: int
+    network: Ensemble, forward: ForwardPass, task: int, target: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For one report and class: each winning window's first token and end, and its taps' sum."""
-    row = slice(report, report + 1)
-    head = network.head[network.outputs[task]][target : target + 1].clone()
-    taps = _tap_scores(head, forward.scores.features[row], forward.windows.parts[row])
+    """For a pass over one report: each winning window's first token and end, and its taps' sum."""
+    weights = network.output_weights[network.outputs[task]][target : target + 1].clone()
+    taps = _tap_scores(weights, forward.scores.features, forward.windows.parts)
     scores = torch.cat([each.sum(0) for each in torch.cat(list(taps)).split(WIDTHS)]).cpu().numpy()
-    starts = forward.windows.starts[report].cpu().numpy()
-    length = int(forward.offsets[report + 1] - forward.offsets[report])
+    starts, length = forward.windows.starts[0].cpu().numpy(), int(forward.offsets[-1])
     edges = np.stack([starts, starts + np.array(WIDTHS)[:, None]], axis=2).clip(0, length)
     windows, which = np.unique(edges.reshape(-1, 2) @ (length + 1, 1), return_inverse=True)
     return np.column_stack(divmod(windows, length + 1)), np.bincount(which, scores)
 
 
-def _tap_scores(head: Tensor, features: Tensor, parts: Tensor) -> Iterator[Tensor]:
+def _tap_scores(weights: Tensor, features: Tensor, parts: Tensor) -> Iterator[Tensor]:
     """What each of the 12 taps adds to a logit through the winning windows, (reports, filters).
 
-    `g[f] * (T[word, t, f] - centroid . W[t, f])`, where g is the report's row of `head`, and zero
-    for a filter that ReLU set to zero. `head` is overwritten.
+    `g[f] * (T[word, t, f] - centroid . W[t, f])`, where g is the report's row of `weights`, and
+    zero for a filter that ReLU set to zero. `weights` is overwritten.
     """
-    slopes = head.mul_(features.sign()).unflatten(1, (len(WIDTHS), -1)).unbind(1)
+    slopes = weights.mul_(features.sign()).unflatten(1, (len(WIDTHS), -1)).unbind(1)
     for part, width in zip(parts.unbind(1), TAP_WIDTH, strict=True):
         yield part * slopes[width]

@@ -20,7 +20,7 @@ from demur.base.records import to_plain
 from demur.base.writing import write_json
 from demur.corpus.labels import unify
 from demur.corpus.table import BATCH_ROWS
-from demur.oncology.codes import malformed
+from demur.oncology.code_column import malformed
 from demur.pipeline import work
 from demur.pipeline.params import Params
 

@@ -1,0 +1,88 @@
+"""A whole column of labels, read as codes.
+
+A column is a registry field only if its name says so and most of its values are that field's
+codes. Neither is enough alone: `pay_grade` is no tumour's, and 81403 is also a postcode.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from itertools import combinations
+
+from demur.base.names import find_name
+from demur.oncology.codes import Code, parse_code
+from demur.oncology.fields import CONTEXT_TASK, field_named
+
+_ICD_O = ("site", "subsite", "histology", "morphology")
+_BLANKS = ("nan", "null")  # an exporter's, though in other columns they may be words
+_SIDES = {"left", "right", "bilateral"}
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_DATE = re.compile(rf"\d{{4}}-\d\d-\d\d|{_MONTH}[- ]\d\d|\d\d?[- ]{_MONTH}", re.IGNORECASE)
+
+
+def field_of(task: str, counts: Mapping[str, int], known: Collection[str] = ()) -> str | None:
+    """The field that a column with these label counts holds. `known` are a model's classes."""
+    field = field_named(task)
+
+    def fits(labels: Mapping[str, int]) -> bool:
+        filled = {label: n for label, n in labels.items() if label.casefold() not in ("", *_BLANKS)}
+        codes = sum(count for label, count in filled.items() if parse_code(field, label))
+        return 2 * codes > sum(filled.values())
+
+    return field if field and (fits(dict.fromkeys(known, 1)) or fits(counts)) else None
+
+
+def context_task(classes: Mapping[str, Collection[str]]) -> str:
+    """Which of a model's tasks is the site, such as `Site` or `Primary Site`; else that word."""
+    holding = (task for task, own in classes.items() if field_of(task, {}, own) == CONTEXT_TASK)
+    return find_name(CONTEXT_TASK, classes) or next(holding, CONTEXT_TASK)
+
+
+def read_codes(field: str | None, labels: Collection[str]) -> dict[str, Code]:
+    """The labels that are codes. Where one code's titles disagree, each title is a class."""
+    codes = {label: code for label in labels if (code := parse_code(field, label))}
+    titles = defaultdict(set)
+    for code in codes.values():
+        titles[code.key].add(code.title)
+    disputed = {
+        key
+        for key, own in titles.items()
+        if not all(_titles_agree(key, *pair) for pair in combinations(own, 2))
+    }
+    return {
+        label: code for label, code in codes.items() if not (code.key in disputed and code.title)
+    }
+
+
+def is_missing_code(task: str, field: str | None, label: str) -> bool:
+    """Whether a label says nothing of its field, as a bare `C34` says nothing of the subsite."""
+    code = parse_code(field, label) if field == "subsite" else None
+    is_blank = label.casefold() in _BLANKS and field_named(task) is not None
+    return is_blank or (code is not None and len(code.key) == len("C34"))
+
+
+def is_lost_code(task: str, label: str) -> bool:
+    """Whether a spreadsheet has turned a code into a date from which it can't be recovered."""
+    field = field_named(task)
+    spoilable = field in ("histology", "morphology", "grade")  # 8140/3, 2-3 and 2/3 look like dates
+    return spoilable and bool(_DATE.fullmatch(label)) and not parse_code(field, label)
+
+
+def malformed(counts: Mapping[str, int], task: str) -> set[str]:
+    """In a column of ICD-O codes, the classes that are not one."""
+    field = field_of(task, counts)
+    return {name for name in counts if not parse_code(field, name)} if field in _ICD_O else set()
+
+
+def bare_code(task: str, label: str) -> str | None:
+    """A label's code without any words that were typed beside it; None if it is not a code."""
+    code = parse_code(field_named(task), label)
+    if code is None or not code.title:
+        return code and code.spelling
+    return f"{code.key}/{code.suffix}" if code.suffix else code.key
+
+
+def _titles_agree(key: str, first: frozenset[str], second: frozenset[str]) -> bool:
+    """ICD-O has several names for a full code. A short one, such as C10, may be anyone's."""
+    nested = first <= second or second <= first
+    return nested or (len(key) > len("C10") and not (first ^ second) & _SIDES)
