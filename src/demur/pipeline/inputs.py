@@ -11,16 +11,18 @@ from typing import Any
 from demur.base.errors import InputError
 from demur.base.sources import checksum, source_files
 from demur.pipeline.params import CORPORA, Params
+from demur.pipeline.paths import project_folder, user_path
 
 
 def stage_inputs(params: Params) -> dict[str, dict[str, Any]]:
     """By stage. A change to any value reruns that stage."""
     source, remedies = params.ingest, params.remedies
-    if source.data not in CORPORA and not Path(source.data).exists():
+    if source.data not in CORPORA and not user_path(source.data).exists():
         raise InputError(
             f"{source.data} does not exist, and the built-in corpora are {', '.join(CORPORA)}."
         )
     own_data = None if source.data in CORPORA else source.data
+    _check_outside_git(own_data, source.labels)
     named = params.diagnose.hierarchy
     hierarchy = [named, _checksum(None if named == "none" else named)]
     inputs: dict[str, dict[str, Any]] = {
@@ -54,8 +56,15 @@ def stage_code(stage: str, params: Params) -> list[Path]:
     return source_files(f"demur.pipeline.stages.{stage}", without=unused)
 
 
+def _check_outside_git(*names: str | None) -> None:
+    """`expectations/` is the one folder of the user's that a stage depends on."""
+    for name in filter(None, names):
+        if (project_folder() / name).resolve().is_relative_to(project_folder() / "expectations"):
+            raise InputError(f"Move {name} out of expectations/, which DVC copies into git.")
+
+
 def _checksum(*names: str | None) -> str:
-    paths = [Path(name) for name in names if name]
+    paths = [user_path(name) for name in names if name]
     try:
         return checksum(paths)
     except OSError as error:

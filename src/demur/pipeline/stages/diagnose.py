@@ -5,6 +5,7 @@ from dataclasses import replace
 from demur.oncology.fields import DIAGNOSED_TASK
 from demur.pipeline import work
 from demur.pipeline.params import Params
+from demur.pipeline.paths import hierarchy_path
 from demur.workflows.data import default_task
 from demur.workflows.diagnose import DiagnoseResult, diagnose
 
@@ -12,4 +13,6 @@ from demur.workflows.diagnose import DiagnoseResult, diagnose
 def main(params: Params) -> DiagnoseResult:
     task = params.diagnose.task or default_task(work.class_counts(), DIAGNOSED_TASK)
     given = work.MODEL, work.TEST, work.columns(), work.DIAGNOSIS
-    return diagnose(*given, replace(params.diagnose, task=task), device=params.train.device)
+    hierarchy = hierarchy_path(params.diagnose.hierarchy)
+    settings = replace(params.diagnose, task=task, hierarchy=hierarchy)
+    return diagnose(*given, settings, device=params.train.device)

@@ -16,6 +16,7 @@ from demur.corpus.splits import hold_out, hold_out_latest, patients_of
 from demur.corpus.synthetic import generate, is_synthetic
 from demur.pipeline import work
 from demur.pipeline.params import CORPORA, IngestSettings, Params
+from demur.pipeline.paths import user_path
 from demur.text.tokeniser import as_texts, tokenise
 from demur.workflows.data import DataReader
 
@@ -64,9 +65,9 @@ def _open(source: IngestSettings, scratch: Path) -> DataReader:
         path = scratch / f"{source.data}.parquet"
         write_table(_built_in(source), path)
         return DataReader(path, ColumnNames(tasks=tasks, keep=keep))
-    labels = Path(source.labels) if source.labels else None
+    labels = user_path(source.labels) if source.labels else None
     columns = ColumnNames(source.text, source.id, source.group, tasks, keep, labels, source.key)
-    return DataReader(source.data, columns)
+    return DataReader(user_path(source.data), columns)
 
 
 def _built_in(source: IngestSettings) -> Iterable[pd.DataFrame]:
