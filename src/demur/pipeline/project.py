@@ -15,6 +15,7 @@ from demur.base.errors import InputError
 # Raise it, here and in `VERSION_FILE`, when an older project's copies of `OURS` would not work.
 VERSION, VERSION_FILE = 2, Path("pipelines/VERSION")
 OURS = ("run.sh", "dvc.yaml", "pipelines")
+EXECUTABLES = ("run.sh", "pipelines/dvc")
 # Written once. From then on they are the user's to edit.
 USERS = (
     "params.yaml",
@@ -101,7 +102,8 @@ def _copy_files(folder: Path) -> Path | None:
             shutil.copy2(target, backup / name)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(template / name, target)
-    (folder / "run.sh").chmod(0o755)
+    for script in EXECUTABLES:
+        (folder / script).chmod(0o755)
     return backup and folder / backup.name
 
 
