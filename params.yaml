@@ -72,5 +72,9 @@ topology:
 report:
   names: []             # tables of code and name
 
+track:
+  server: null          # your team's MLflow server, as https://host:5000; null: mlruns/ here
+  name: null            # of the experiment and the model. A server needs one; null: demur
+
 gate:
   min_coverage: 0.2     # a floor for the mean coverage, or one a task, as {a: 0.5, b: 0.2}

@@ -38,15 +38,29 @@ set_up() {
   echo "$wanted" >.venv/installed
 }
 
-tracking_store() {
-  python -c 'from demur.pipeline.store import open_store; print(open_store())'
+# MLflow can't open its database when it is imported through a path with %, so use another.
+avoid_percent() {
+  local venv=${DVC_ROOT:-$PWD}/.venv link
+  [[ $venv == *%* ]] || return 0
+  venv=$(cd -P "$venv" && pwd)
+  if [[ $venv == *%* ]]; then
+    link=${XDG_CACHE_HOME:-$HOME/.cache}/demur/venv-$(cksum <<<"$venv" | tr ' ' -)
+    mkdir -p "${link%/*}"
+    [ "$link" -ef "$venv" ] || ln -sfn "$venv" "$link"
+    venv=$link
+  fi
+  PATH="$venv/bin:$PATH"
 }
 
 case "${1:-}" in
-stage) exec python -P "pipelines/$2.py" ;;
+stage)
+  avoid_percent
+  exec python -P "pipelines/$2.py"
+  ;;
 -*) exec sed -n 's/^# \.\//.\//p' run.sh ;;
 esac
 set_up
+avoid_percent
 case "${1:-}" in
 test)
   shift
@@ -56,21 +70,11 @@ test)
   python -c 'from importlinter.cli import lint_imports_command as main; main()'
   python -m pytest "$@"
   ;;
-ui)
-  shift
-  export MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false
-  echo "The runs are at http://127.0.0.1:5000/#/experiments/1/runs?workflowType=machine_learning"
-  exec python -m mlflow ui --backend-store-uri "$(tracking_store)" --workers 1 \
-    --uvicorn-opts=--no-access-log "$@"
-  ;;
-serve)
-  shift
-  MLFLOW_TRACKING_URI=$(tracking_store) exec python -m mlflow models serve \
-    --model-uri models:/demur@champion --env-manager local --port 5001 "$@"
+ui | serve)
+  exec python -P -c "from demur.pipeline.stage import $1; $1()" "${@:2}"
   ;;
 dvc)
-  shift
-  exec python -m dvc "$@"
+  PATH="$PWD/pipelines:$PATH" exec pipelines/dvc "${@:2}"
   ;;
 *)
   git rev-parse --git-dir >/dev/null 2>&1 || python -m dvc config --local core.no_scm true

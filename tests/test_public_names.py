@@ -21,6 +21,7 @@ RELEASED = """
     demur.topology.atlas.Atlas.build demur.corpus.synthetic.generate
     demur.corpus.public.tcga demur.corpus.public.newsgroups
     demur.pipeline.stage.run demur.pipeline.store.open_store demur.pipeline.serving.ServedModel
+    demur.pipeline.stage.ui demur.pipeline.stage.serve demur.pipeline.dvc_cli.main
 """
 
 

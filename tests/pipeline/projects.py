@@ -2,19 +2,18 @@
 
 import os
 import re
-import signal
-import socket
 import subprocess
-import time
 from contextlib import contextmanager
 
 import requests
-from distributed.utils import open_port
+from mlflow import MlflowClient
 from ruamel.yaml import YAML
+from sqlalchemy import URL
 
-from demur.pipeline import registry, store
+from tests.pipeline.servers import listening
 from tests.tickets import NAME, NUMBER, TINY, tickets
 
+ODD_NAME = "régistre #1? 5% %41"  # each of these means something else in a URI or a shell
 # Python runs this at start-up. It records and refuses every connection and name look-up.
 GUARD = """
 import os, sys
@@ -32,8 +31,8 @@ sys.addaudithook(guard)
 class Project:
     """A user's project, whose commands run under the guard and leave their output in `said`."""
 
-    def __init__(self, home):
-        self.folder, self.said, self.guard_log = home / "project", "", home / "connections.log"
+    def __init__(self, home, name="project"):
+        self.folder, self.said, self.guard_log = home / name, "", home / "connections.log"
         (home / "sitecustomize.py").write_text(GUARD)
         self.guard_log.touch()
         # Nothing that turns telemetry off is inherited: the project must do that itself.
@@ -62,7 +61,7 @@ class Project:
     def set(self, **sections):
         params = YAML().load(self.folder / "params.yaml")
         for section, values in sections.items():
-            params[section].update(values)
+            params.setdefault(section, {}).update(values)
         YAML().dump(params, self.folder / "params.yaml")
 
     def commit(self):
@@ -83,28 +82,62 @@ class Project:
 
     @property
     def mlflow(self):
-        return registry.mlflow.MlflowClient(f"sqlite:///{self.folder}/mlflow.db")
+        address = URL.create("sqlite", database=f"{self.folder}/mlflow.db").render_as_string()
+        return MlflowClient(address, address)
 
     def runs(self):
         """Oldest first, without Optuna's trials."""
-        experiment = self.mlflow.get_experiment_by_name(store.NAME).experiment_id
+        experiment = self.mlflow.get_experiment_by_name("demur").experiment_id
         runs = self.mlflow.search_runs([experiment], order_by=["start_time"])
         return [run for run in runs if "mlflow.parentRunId" not in run.data.tags]
 
     def champion(self):
-        return int(self.mlflow.get_model_version_by_alias(store.NAME, "champion").version)
+        return int(self.mlflow.get_model_version_by_alias("demur", "champion").version)
 
     @contextmanager
-    def serving(self):
+    def listening(self, *arguments):
+        """Yields the address of `./run.sh serve` or `ui`, and then adds its output to `said`."""
+        log = self.guard_log.with_name("server.log")
+        with listening(["./run.sh", *arguments], log, self.folder, self.open_env) as address:
+            yield address
+        self.said += log.read_text()
+
+    @contextmanager
+    def serving(self, *options):
         """Yields a function that posts to `./run.sh serve`."""
-        port = open_port("127.0.0.1")
-        address = f"http://127.0.0.1:{port}/invocations"
-        options = {"cwd": self.folder, "env": self.open_env, "start_new_session": True}
-        with subprocess.Popen(["./run.sh", "serve", "--port", str(port)], **options) as server:
-            try:
-                while socket.socket().connect_ex(("127.0.0.1", port)):
-                    assert server.poll() is None
-                    time.sleep(0.5)
-                yield lambda **request: requests.post(address, timeout=120, **request)
-            finally:
-                os.killpg(server.pid, signal.SIGTERM)
+        with self.listening("serve", *options) as address:
+            yield lambda path="/invocations", **request: requests.post(
+                address + path, timeout=120, **request
+            )
+
+    def git_objects(self):
+        """All of them, so those of hidden refs and stashes too."""
+        command = ["git", "cat-file", "--batch-all-objects", "--batch"]
+        return subprocess.check_output(command, cwd=self.folder)
+
+
+def holds_secret(content):
+    content = content.encode() if isinstance(content, str) else content
+    return any(secret.lower().encode() in content.lower() for secret in (NAME, NUMBER[3:]))
+
+
+def assert_refuses_without_quoting(project):
+    """`./run.sh serve` on its champion. Returns the answer to a good request."""
+    secret = f"{NAME} {NUMBER}"
+    rows = {"dataframe_records": [{"text": f"billing refund {secret}", secret: 1}]}
+    with project.serving() as post:
+        good = post(f"/invocations?{secret}", json=rows | {"params": {"explain": "team", NAME: 1}})
+        refusals = {
+            "no column 'text'": post(json={"dataframe_records": [{"note": secret}]}),
+            "one of the tasks: team, topic": post(json=rows | {"params": {"explain": secret}}),
+            "not valid JSON": post(data=secret, headers={"Content-Type": "application/json"}),
+            "Content-Type must be": post(data=secret),
+            "Not Found": post(f"/{secret}/?{secret}"),
+        }
+    for cause, refusal in refusals.items():
+        assert 400 <= refusal.status_code < 500
+        assert cause in refusal.text
+        assert not holds_secret(f"{refusal.text} {refusal.headers}")
+    assert "POST /invocations 400" in project.said
+    assert not holds_secret(project.said)
+    return good.json()["predictions"][0]

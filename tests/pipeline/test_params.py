@@ -9,7 +9,7 @@ from demur.base.records import to_plain
 from demur.base.sources import PACKAGE
 from demur.diagnosis.settings import RemedySettings
 from demur.pipeline.inputs import stage_code, stage_inputs
-from demur.pipeline.params import Params, load_params
+from demur.pipeline.params import Params, TrackingSettings, load_params
 
 ROOT = Path(__file__).parents[2]
 
@@ -37,6 +37,11 @@ def test_anything_may_be_left_out(tmp_path, text):
         ("tune: {accuracy: 97}", "tune.accuracy must be a number above 0"),
         ("diagnose: {cohorts: {sites: 0}}", "diagnose.cohorts.sites must"),
         ("ingest: {tasks: team}", "ingest.tasks must be a list"),
+        ("track: {server: 'mlflow:5000', name: a}", "track.server must be an address"),
+        ("track: {server: 'sqlite:///a.db', name: a}", "track.server must be an address"),
+        ("track: {server: 'http://host:port', name: a}", "track.server must be an address"),
+        ("track: {server: 'http://host'}", "track.name must be set with track.server"),
+        ("track: {name: a/b}", "track.name must be up to 100 letters"),
         ("- train", "must be sections"),
         ("gate\n  min_coverage: 1\ntune:", "not valid YAML"),
     ],
@@ -44,6 +49,47 @@ def test_anything_may_be_left_out(tmp_path, text):
 def test_a_wrong_parameter_is_named(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         loaded(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "track: {server: 'https://me:hunter2@host', name: a}",
+        "track: {server: 'https://me:a/b#hunter2@host', name: a}",
+        "track: {server: 'me:hunter2@host'}",
+        "track: {server: 'https://host?token=hunter2', name: a}",
+        "track: {server: ['https://me:hunter2@host']}",
+    ],
+)
+def test_credentials_in_the_address_are_refused_and_not_repeated(tmp_path, text):
+    with pytest.raises(InputError, match=r"no credentials.*MLFLOW_TRACKING_PASSWORD") as refusal:
+        loaded(tmp_path, text)
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "track: https://me:hunter2@host",
+        "track: {name: 'https://me:hunter2@host'}",
+        "track:\n  server: null\n  server: https://me:hunter2@host",
+    ],
+)
+def test_a_misplaced_address_is_not_repeated_either(tmp_path, text):
+    with pytest.raises(InputError, match=r"params\.yaml") as refusal:
+        loaded(tmp_path, text)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_one_section_can_be_read_despite_a_slip_in_another(tmp_path):
+    (tmp_path / "params.yaml").write_text("{train: {folds: five}, track: {name: a}}")
+    assert load_params(tmp_path / "params.yaml", only="track").track.name == "a"
+
+
+@pytest.mark.parametrize("track", [{"name": "a"}, {"server": "http://host", "name": "demur"}])
+def test_another_store_or_name_reruns_track_and_gate_alone(track):
+    before, after = stage_inputs(Params()), stage_inputs(Params(track=TrackingSettings(**track)))
+    assert {stage for stage in before if before[stage] != after[stage]} == {"track", "gate"}
 
 
 def test_each_stage_watches_the_inputs_that_are_written_for_it():

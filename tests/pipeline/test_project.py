@@ -2,26 +2,38 @@
 
 import json
 import socket
-import subprocess
 
 import pandas as pd
 import pytest
+from distributed.utils import open_port
 from ruamel.yaml import YAML
 
 from demur.pipeline.project import init_project
-from tests.pipeline.projects import Project
+from tests.pipeline.projects import ODD_NAME, Project, holds_secret
 from tests.tickets import NAME, NUMBER
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    made = Project(tmp_path_factory.mktemp("home"))
+    made = Project(tmp_path_factory.mktemp("home"), ODD_NAME)
+    # A shell that is set up for other work. The guard would record any use of the addresses.
+    elsewhere = {
+        "MLFLOW_TRACKING_URI": f"http://me:{NAME}@127.0.0.1:{open_port('127.0.0.1')}",
+        "MLFLOW_REGISTRY_URI": f"sqlite:///{made.folder.parent}/other.db",
+        "MLFLOW_RUN_ID": "0" * 32,
+        "MLFLOW_EXPERIMENT_ID": "7",
+        "MLFLOW_EXPERIMENT_NAME": "other",
+        "MLFLOW_WORKSPACE": "other",
+    }
+    made.env |= elsewhere
+    made.open_env |= elsewhere
     init_project(made.folder)
     made.fill()
     params = YAML().load(made.folder / "params.yaml")
     del params["validate"], params["topology"], params["ingest"]["text"], params["train"]["seed"]
     YAML().dump(params, made.folder / "params.yaml")
     made.first_stages = made.stages()
+    made.first_said = made.said
     made.commit()
     return made
 
@@ -42,6 +54,15 @@ def test_every_stage_runs_and_the_run_is_tracked(project):
     assert project.champion() == 1
     project.call("./run.sh", "dvc", "plots", "show")
     assert '"task": "topic"' in (project.folder / "dvc_plots" / "index.html").read_text()
+
+
+def test_mlflows_variables_are_ignored_and_one_line_says_so(project):
+    (line,) = [line for line in project.first_said.splitlines() if "MLFLOW_" in line]
+    assert line.startswith("MLFLOW_TRACKING_URI is ignored")
+    assert "set track.server" in line
+    assert {each.name for each in project.mlflow.search_experiments()} == {"Default", "demur"}
+    beside = {path.name for path in project.folder.parent.iterdir() if path.name[0] not in "._"}
+    assert beside == {ODD_NAME, "connections.log", "sitecustomize.py"}
 
 
 def test_no_customer_is_in_both_splits(project):
@@ -97,13 +118,15 @@ def test_a_fresh_clone_with_the_lock_file_trusts_no_stage(project, tmp_path):
 
 
 def test_a_moved_project_serves_its_champion(project, run, tmp_path):
-    project.folder = project.folder.rename(project.folder.with_name("moved"))
+    project.folder = project.folder.rename(project.folder.with_name(f"%20moved {ODD_NAME}"))
     reports = pd.read_csv(project.folder / "tickets.csv", dtype=str)[:40]
     rows = {"dataframe_records": reports[["id", "text"]].to_dict("records")}
     with project.serving() as post:
         answer = post(json=rows | {"params": {"explain": "topic"}})
-        refusal = post(json=rows | {"params": {"explain": "mood"}})
-    assert "has no task 'mood'" in refusal.json()["message"]
+        refusal = post(f"/invocations?{NUMBER}", json=rows | {"params": {"explain": NAME}})
+        post(json={"dataframe_records": [{"text": "refund", NAME: NUMBER}]}).raise_for_status()
+    assert refusal.json()["message"] == "params.explain must name one of the tasks: team, topic."
+    assert "POST /invocations 400" in project.said
     served = pd.DataFrame(answer.json()["predictions"])
     reports.to_csv(tmp_path / "in.csv", index=False)
     model = next(
@@ -124,18 +147,10 @@ def test_a_moved_project_serves_its_champion(project, run, tmp_path):
 
 
 def test_the_planted_name_and_number_are_only_in_private_outputs(project):
-    def holds(content):
-        return any(secret.lower().encode() in content.lower() for secret in (NAME, NUMBER[3:]))
-
     project.call("./run.sh", "dvc", "repro", "ingest")
-    git = subprocess.run(
-        ["git", "cat-file", "--batch-all-objects", "--batch"],
-        cwd=project.folder,
-        capture_output=True,
-    )
-    assert b"tune" in git.stdout
-    assert not holds(git.stdout)
-    assert not holds(project.said.encode())
+    assert b"tune" in project.git_objects()
+    assert not holds_secret(project.git_objects())
+    assert not holds_secret(project.said)
     documented = (
         "work/data/",
         "work/diagnosis/",
@@ -148,7 +163,7 @@ def test_the_planted_name_and_number_are_only_in_private_outputs(project):
     files = [
         path for path in project.folder.rglob("*") if path.is_file() and path.name != "tickets.csv"
     ]
-    holding = [path for path in files if holds(path.read_bytes())]
+    holding = [path for path in files if holds_secret(path.read_bytes())]
     assert any(path.name == "graph.json" or path.name == "causes.csv" for path in holding)
     for path in holding:
         assert str(path.relative_to(project.folder)).startswith(documented)

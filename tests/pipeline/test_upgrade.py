@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import demur
-from tests.pipeline.projects import Project
+from tests.pipeline.projects import Project, assert_refuses_without_quoting
 from tests.tickets import TINY
 
 pytestmark = pytest.mark.upgrade
@@ -66,9 +66,7 @@ def test_once_upgraded_it_serves_its_champion_and_runs_on_with_its_history(proje
     project.call(sys.executable, "-m", "demur", "init", ".")
     assert [(project.folder / name).read_bytes() for name in kept] == before
 
-    with project.serving() as post:
-        request = {"dataframe_records": [{"text": "billing refund"}], "params": {"explain": "team"}}
-        (served,) = post(json=request).json()["predictions"]
+    served = assert_refuses_without_quoting(project)
     assert (served["team_guess"], served["model_id"]) == ("billing", old.data.tags["model_id"])
 
     assert "gate" in project.stages()

@@ -41,8 +41,8 @@ def stage_inputs(params: Params) -> dict[str, dict[str, Any]]:
         "diagnose": {"diagnose": params.diagnose, "hierarchy": hierarchy},
         "topology": {"topology": params.topology},
         "report": {"report": params.report, "files": _checksum(*params.report.names)},
-        "track": {},
-        "gate": {"gate": params.gate},
+        "track": {"track": params.track},
+        "gate": {"gate": params.gate, "track": params.track},
     }
     return {
         stage: own | {"code": checksum(stage_code(stage, params))} for stage, own in inputs.items()

@@ -1,48 +1,104 @@
-"""MLflow's client, and the alias that marks the model to serve."""
+"""A project's experiment and registered model, and the alias that marks the version to serve.
 
-import logging
-import warnings
+Any of them may have been deleted in MLflow's UI.
+"""
 
-import mlflow
-from mlflow.environment_variables import MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
 
-from demur.pipeline import store
+from mlflow import MlflowClient
+from mlflow.entities import Experiment, LifecycleStage, RunInfo
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
+
+from demur.pipeline.store import EXPERIMENT_KIND
 from demur.pipeline.work import TrackedRun
+
+T = TypeVar("T")
 
 CHAMPION = "champion"
 
 
-def record_gate(run: TrackedRun, passed: bool) -> bool:
-    """Give or take the alias, and say whether this run's model has it."""
-    client = connect()
-    client.set_tag(run.run_id, "gate", "passed" if passed else "failed")
-    holder = client.get_registered_model(store.NAME).aliases.get(CHAMPION)
-    if not passed:
-        if str(holder) == run.version:
-            client.delete_registered_model_alias(store.NAME, CHAMPION)
-        return False
+@dataclass(frozen=True)
+class Registry:
+    client: MlflowClient
+    name: str  # of the experiment and of the registered model
+    artifact_location: str | None  # None: where the server chooses
 
-    def synthetic(number: object) -> bool:
-        made_by = client.get_model_version(store.NAME, str(number)).run_id
-        return client.get_run(str(made_by)).data.tags["synthetic"] == "True"
+    def find_experiment(self) -> str | None:
+        """Its id, unless it is absent or deleted."""
+        found = self.client.get_experiment_by_name(self.name)
+        return found.experiment_id if found and _is_active(found) else None
 
-    if holder and synthetic(run.version) and not synthetic(holder):
-        return False  # trying the demo must not replace a model of real reports
-    client.set_registered_model_alias(store.NAME, CHAMPION, run.version)
-    return True
+    def ensure_experiment(self) -> str:
+        found = self.client.get_experiment_by_name(self.name)
+        if found and _is_active(found):
+            return found.experiment_id
+        if found:
+            self._free_name(found.experiment_id)
+        try:
+            tags = dict([EXPERIMENT_KIND])
+            return self.client.create_experiment(self.name, self.artifact_location, tags)
+        except MlflowException:
+            if made := self.find_experiment():  # by a colleague, just now
+                return made
+            raise
+
+    def has_run(self, run: TrackedRun) -> bool:
+        """Whether both the run and its version of the model still exist."""
+        version = self._version(run.version)
+        # A registered model that is deleted and made again reuses the numbers.
+        if version is None or version.run_id != run.run_id:
+            return False
+        found = _unless_absent(lambda: self.client.get_run(run.run_id))
+        return found is not None and _is_active(found.info)
+
+    def champion(self) -> str | None:
+        """Its version number."""
+        model = _unless_absent(lambda: self.client.get_registered_model(self.name))
+        return str(model.aliases[CHAMPION]) if model and CHAMPION in model.aliases else None
+
+    def record_gate(self, run: TrackedRun, passed: bool) -> bool:
+        """Give or take the alias, and say whether this run's model has it."""
+        if not self.has_run(run):
+            return False
+        self.client.set_tag(run.run_id, "gate", "passed" if passed else "failed")
+        holder = self.champion()
+        if not passed:
+            if holder == run.version:
+                self.client.delete_registered_model_alias(self.name, CHAMPION)
+            return False
+        if holder and self._is_synthetic(run.version) and not self._is_synthetic(holder):
+            return False  # trying the demo must not replace a model of real reports
+        self.client.set_registered_model_alias(self.name, CHAMPION, run.version)
+        return True
+
+    def _free_name(self, experiment_id: str) -> None:
+        """A deleted experiment keeps its name, and only an active one can be renamed."""
+        self.client.restore_experiment(experiment_id)
+        try:
+            self.client.rename_experiment(experiment_id, f"{self.name} (deleted {experiment_id})")
+        finally:
+            self.client.delete_experiment(experiment_id)
+
+    def _version(self, number: str) -> ModelVersion | None:
+        return _unless_absent(lambda: self.client.get_model_version(self.name, number))
+
+    def _is_synthetic(self, number: str) -> bool:
+        """By the version's own tag, which outlives its run."""
+        version = self._version(number)
+        return version is not None and version.tags.get("synthetic") == "True"
 
 
-def connect() -> mlflow.MlflowClient:
-    for name in ("mlflow", "alembic"):
-        logging.getLogger(name).setLevel(logging.ERROR)
-    warnings.filterwarnings("ignore", ".*input example")  # it would be stored verbatim
-    MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR.set(False)
-    address = store.open_store()
-    mlflow.set_tracking_uri(address)
-    mlflow.set_registry_uri(address)
-    if mlflow.get_experiment_by_name(store.NAME) is None:
-        # Without this tag the UI opens on a page about tracing language models.
-        kind = {"mlflow.experimentKind": "custom_model_development"}
-        mlflow.create_experiment(store.NAME, store.artifacts(), kind)
-    mlflow.set_experiment(store.NAME)
-    return mlflow.MlflowClient()
+def _is_active(entity: Experiment | RunInfo) -> bool:
+    return entity.lifecycle_stage == LifecycleStage.ACTIVE
+
+
+def _unless_absent(get: Callable[[], T]) -> T | None:
+    try:
+        return get()
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        return None

@@ -1,12 +1,15 @@
-"""The one entry point that a project's scripts call. Its name and arguments never change."""
+"""The entry points that a project's scripts call. Their names and arguments never change."""
 
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 from demur.base import process
 from demur.base.errors import InputError
-from demur.pipeline.params import load_params
+from demur.pipeline.environment import drop_mlflow_variables
+from demur.pipeline.params import TrackingSettings, load_params
 from demur.pipeline.project import check_version
 
 _OPTION = re.compile(r"--(text|id|group|tasks|labels|key)\b")
@@ -14,12 +17,52 @@ _OPTION = re.compile(r"--(text|id|group|tasks|labels|key)\b")
 
 def run(stage: str) -> None:
     """Run a stage in the current folder, and print its result or its error."""
+    with _command():
+        params = load_params()
+        notice = drop_mlflow_variables(params.track.server)
+        if stage == "configure":  # the one stage that every run has
+            _say(notice)
+        _say(import_module(f"demur.pipeline.stages.{stage}").main(params))
+
+
+def ui() -> None:
+    """Show the runs. The options are read from the command line."""
+    with _command():
+        tracking = _tracking()
+        from demur.pipeline.ui import find_ui
+
+        found = find_ui(tracking, sys.argv[1:])
+        _say(found)
+        found.start()
+
+
+def serve() -> None:
+    """Serve the champion. The options are read from the command line."""
+    with _command():
+        tracking = _tracking()
+        from demur.pipeline import serve as server
+
+        server.serve(tracking, server.parse_options(sys.argv[1:]))
+
+
+def _tracking() -> TrackingSettings:
+    """A slip in another section of `params.yaml` must not keep a model from being served."""
+    tracking = load_params(only="track").track
+    _say(drop_mlflow_variables(tracking.server))
+    return tracking
+
+
+def _say(result: object) -> None:
+    if result is not None:
+        print(result, flush=True)
+
+
+@contextmanager
+def _command() -> Iterator[None]:
     process.prepare()
     try:
         check_version()
-        params = load_params()
-        if (result := import_module(f"demur.pipeline.stages.{stage}").main(params)) is not None:
-            print(result)
+        yield
     except InputError as error:
         # What is an option on the command line is a parameter here.
         sys.exit(_OPTION.sub(r"ingest.\1", f"Error: {error}"))

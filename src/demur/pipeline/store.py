@@ -1,11 +1,16 @@
 """MLflow's database and artifacts, in `mlruns/` of the project, wherever that has been moved."""
 
-import os
+import fcntl
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-NAME = "demur"  # of the experiment and of the registered model
+from demur.pipeline.paths import project_folder
+from demur.pipeline.work import TrackedRun
+
+# A tag of demur's experiments. Without it the UI opens on a page about tracing language models.
+EXPERIMENT_KIND = ("mlflow.experimentKind", "custom_model_development")
 _PATH_COLUMNS = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
@@ -15,37 +20,75 @@ _PATH_COLUMNS = {
 
 
 def folder() -> Path:
-    # An experiment that DVC runs in a temporary copy still belongs to the project.
-    return Path(os.environ.get("DVC_ROOT", "."), "mlruns").resolve()
+    return (project_folder() / "mlruns").resolve()
 
 
 def open_store() -> str:
     """Make the store ready, and return its tracking address."""
-    database = folder() / "mlflow.db"
-    database.parent.mkdir(exist_ok=True)
-    link = folder().with_name("mlflow.db")  # where a plain `mlflow ui` looks
-    if not os.path.lexists(link):
-        link.symlink_to("mlruns/mlflow.db")
-    if database.exists():
-        _follow_move(database)
-    return f"sqlite:///{database}"
+    from sqlalchemy import URL  # slow to import, and every run imports this module
+
+    folder().mkdir(exist_ok=True)
+    with suppress(FileExistsError):  # where a plain `mlflow ui` looks
+        (project_folder() / "mlflow.db").symlink_to("mlruns/mlflow.db")
+    if _has_tables():
+        _follow_move()
+    return URL.create("sqlite", database=str(_database())).render_as_string()
 
 
 def artifacts() -> str:
     return (folder() / "artifacts").as_uri()
 
 
-def _follow_move(database: Path) -> None:
+@contextmanager
+def locked() -> Iterator[None]:
+    """Parallel experiments take turns, since each creates what it finds missing."""
+    folder().mkdir(exist_ok=True)
+    with (folder() / "lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def has_run(name: str, run: TrackedRun) -> bool:
+    """`Registry.has_run` without importing MLflow, because every run asks."""
+    query = """
+        SELECT 1 FROM model_versions JOIN runs ON run_uuid = run_id
+        WHERE model_versions.name = ? AND version = ? AND run_id = ? AND lifecycle_stage = 'active'
+    """
+    with locked():
+        return _has_tables() and bool(_select(query, name, int(run.version), run.run_id))
+
+
+def _database() -> Path:
+    return folder() / "mlflow.db"
+
+
+def _connect() -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(_database(), timeout=60))
+
+
+def _select(query: str, *values: object) -> list[object]:
+    with _connect() as connection:
+        return [row[0] for row in connection.execute(query, values)]
+
+
+def _has_tables() -> bool:
+    """A first run that was interrupted leaves only some, and MLflow then adds the rest."""
+    tables = _select("SELECT name FROM sqlite_master") if _database().exists() else []
+    return set(_PATH_COLUMNS) <= set(tables)
+
+
+def _follow_move() -> None:
     """MLflow stores absolute paths, which a moved project leaves behind."""
-    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
-        found = connection.execute(
-            "SELECT artifact_location FROM experiments WHERE name = ?", [NAME]
-        ).fetchone()
-        if found is None or found[0] == artifacts():
-            return
-        for table, columns in _PATH_COLUMNS.items():
-            for column in columns:
-                connection.execute(
-                    f"UPDATE {table} SET {column} = replace({column}, ?, ?)",
-                    [found[0], artifacts()],
-                )
+    query = """
+        SELECT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id)
+        WHERE key = ? AND value = ? AND artifact_location LIKE 'file:%/artifacts'
+    """
+    earlier = set(_select(query, *EXPERIMENT_KIND)) - {artifacts()}
+    with _connect() as connection, connection:
+        for location in earlier:
+            for table, columns in _PATH_COLUMNS.items():
+                for column in columns:
+                    connection.execute(
+                        f"UPDATE {table} SET {column} = replace({column}, ?, ?)",
+                        [location, artifacts()],
+                    )

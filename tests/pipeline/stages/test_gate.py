@@ -5,9 +5,7 @@ import pytest
 import demur
 from demur.audit.results import Evaluation
 from demur.base.records import from_plain
-from demur.pipeline import registry
 from demur.pipeline.stages.gate import gate_failures
-from demur.pipeline.work import TrackedRun
 
 
 @pytest.fixture
@@ -35,18 +33,3 @@ def test_the_gate_fails_on_a_broken_promise(evaluation):
     assert gate_failures(replace(evaluation, overall=broken), 0) == [
         "auto is 90.0% accurate, which disproves the promise of 97.0%"
     ]
-
-
-def test_the_demo_never_displaces_a_real_champion_and_a_failure_loses_the_alias(
-    tmp_path, monkeypatch
-):
-    monkeypatch.setenv("DVC_ROOT", str(tmp_path))
-    client, runs = registry.connect(), []
-    client.create_registered_model("demur")
-    for synthetic in ("False", "True"):
-        with registry.mlflow.start_run(tags={"synthetic": synthetic}) as run:
-            made = client.create_model_version("demur", run.info.artifact_uri, run.info.run_id)
-        runs.append(TrackedRun(run.info.run_id, str(made.version)))
-    assert [registry.record_gate(run, passed=True) for run in runs] == [True, False]
-    registry.record_gate(runs[0], passed=False)
-    assert not client.get_registered_model("demur").aliases

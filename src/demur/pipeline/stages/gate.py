@@ -5,14 +5,16 @@ from collections.abc import Mapping
 from demur.audit.results import Evaluation
 from demur.base.errors import InputError
 from demur.base.writing import write_json
-from demur.pipeline import registry, work
+from demur.pipeline import work
+from demur.pipeline.connection import connect
 from demur.pipeline.params import Params
 
 
 def main(params: Params) -> str:
     evaluation, run = work.read(Evaluation, work.EVALUATION), work.read(work.TrackedRun, work.RUN)
     failures = gate_failures(evaluation, params.gate.min_coverage)
-    champion = registry.record_gate(run, passed=not failures)
+    with connect(params.track) as registry:
+        champion = registry.record_gate(run, passed=not failures)
     if failures:
         raise InputError(f"The model fails the gate: {'; '.join(failures)}.")
     write_json(run, work.GATE)

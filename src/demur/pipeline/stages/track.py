@@ -20,9 +20,11 @@ from demur.base.sources import checksum
 from demur.base.writing import write_json
 from demur.classifier.model import Model
 from demur.classifier.storage import load_model
-from demur.pipeline import registry, store, work
+from demur.pipeline import work
+from demur.pipeline.connection import connect
 from demur.pipeline.metrics import headline_metrics
 from demur.pipeline.params import Params
+from demur.pipeline.registry import Registry
 
 # None of these may hold report text or ids.
 ARTIFACTS = (
@@ -32,31 +34,43 @@ ARTIFACTS = (
     work.REPORT_WITHOUT_TEXT,
     work.TOPOLOGY / "keywords.csv",
 )
+SIGNATURE = ModelSignature(
+    Schema([ColSpec("string", "text"), ColSpec("string", "id", required=False)]),
+    params=ParamSchema([ParamSpec("explain", "string", "")]),
+)
 
 
 def main(params: Params) -> str:
-    client, model = registry.connect(), load_model(work.MODEL, "cpu")
+    with connect(params.track) as registry:
+        run = _log_run(registry, params)
+    write_json(run, work.RUN)
+    where = f" on {params.track.server}" if params.track.server else ""
+    return f"Logged the run{where} as version {run.version} of the model. See it with ./run.sh ui"
+
+
+def _log_run(registry: Registry, params: Params) -> work.TrackedRun:
+    model = load_model(work.MODEL, "cpu")
     summary = work.read(work.DataSummary, work.SUMMARY)
     evaluation = work.read(Evaluation, work.EVALUATION)
     corpus = Path(params.ingest.data).name + " (synthetic)" * summary.synthetic
     promise = f"{100 * evaluation.overall.promise:g}%"
     tags = {"synthetic": str(summary.synthetic), "model_id": model.id, "promise": promise}
     data = to_plain(summary) | {"hash": checksum([work.TRAIN, work.TEST])[:16]}
+    mlflow.set_experiment(experiment_id=registry.ensure_experiment())
     with mlflow.start_run(run_name=f"{promise} {corpus} {model.id[:6]}", tags=tags) as run:
         trained = replace(params, train=replace(model.settings, device=params.train.device))
-        mlflow.log_params(dict(_flatten(to_plain(trained) | {"data": data})))
+        logged = to_plain(trained) | {"data": data}
+        del logged["track"]  # where a run is kept is no part of it
+        mlflow.log_params(dict(_flatten(logged)))
         mlflow.log_metrics(dict(_flatten(headline_metrics(evaluation), "/")))
         mlflow.log_metric("mean_coverage", evaluation.mean_coverage)
-        client.log_batch(run.info.run_id, metrics=_curves(model))
+        registry.client.log_batch(run.info.run_id, metrics=_curves(model))
         for task, result in model.require_certificate().results.items():
             _log_trials(task, result.trials, tags)
         for path in ARTIFACTS:
             mlflow.log_artifact(str(path))
-        number = _register_model()
-    for name, value in tags.items():
-        client.set_model_version_tag(store.NAME, number, name, value)
-    write_json(work.TrackedRun(run.info.run_id, number), work.RUN)
-    return f"Logged the run as version {number} of the model. See it with ./run.sh ui"
+        number = _register_model(registry.name, tags)
+    return work.TrackedRun(run.info.run_id, number)
 
 
 def _curves(model: Model) -> list[Metric]:
@@ -78,21 +92,17 @@ def _log_trials(task: str, trials: list[Trial], tags: dict[str, str]) -> None:
             mlflow.log_metrics(figures)
 
 
-def _register_model() -> str:
+def _register_model(name: str, tags: dict[str, str]) -> str:
     """Returns the new version's number."""
     logged = mlflow.pyfunc.log_model(
-        name=store.NAME,
-        python_model=str(Path(registry.__file__).with_name("mlflow_model.py")),
+        name="demur",
+        python_model=str(Path(work.__file__).with_name("mlflow_model.py")),
         artifacts={"model": str(work.MODEL)},
-        signature=ModelSignature(
-            Schema([ColSpec("string", "text"), ColSpec("string", "id", required=False)]),
-            params=ParamSchema([ParamSpec("explain", "string", "")]),
-        ),
+        signature=SIGNATURE,
         # Not demur itself: MLflow would install whatever a package index has by that name.
         pip_requirements=[f"mlflow=={version('mlflow')}"],
-        registered_model_name=store.NAME,
     )
-    return str(logged.registered_model_version)
+    return str(mlflow.register_model(logged.model_uri, name, tags=tags).version)
 
 
 def _flatten(
