@@ -49,7 +49,7 @@ stages:
       - work/evaluation.json
       - work/diagnosis
       - work/topology
-    outs: [work/report.html, work/report-without-text.html]
+    outs: [work/report.html, work/report-without-text.html, work/without-names]
   # The last two act on MLflow, so DVC must run them rather than restore them from its cache.
   track:
     cmd: ./run.sh stage track
@@ -61,6 +61,7 @@ stages:
       - work/plots
       - work/explanations.parquet
       - work/report-without-text.html
+      - work/without-names
     outs:
       - work/run.json: {cache: false}
   gate:

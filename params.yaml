@@ -8,6 +8,7 @@ ingest:
   labels: null          # a second file with the labels
   key: null             # and the column that joins the two; null: the id
   keep: []              # further columns, for evaluate.by
+  encoding: null        # such as gbk; null: UTF-8, UTF-16 or Windows-1252
   test_share: 0.2
   split_by_date: null   # a column of dates, to test on the newest; null: at random
   demo_reports: 5000

@@ -30,8 +30,8 @@ def few(training):
 @pytest.mark.parametrize(
     ("column", "frame"),
     [
-        (pa.array, pa.table),
-        (lambda values: pa.chunked_array([values[:9], values[9:]]), pa.record_batch),
+        (pa.array, pa.record_batch),
+        (lambda values: pa.chunked_array([values[:9], values[9:]], pa.string()), pa.table),
         (pl.Series, pl.DataFrame),
         (lambda values: pl.Series(values, dtype=pl.Categorical), pl.DataFrame),
         (lambda values: np.array(values, object), dict),

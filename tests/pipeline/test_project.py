@@ -90,6 +90,13 @@ def test_a_model_that_fails_the_gate_is_not_the_champion(project):
     project.call("./run.sh", "dvc", "checkout", "--force")
 
 
+def test_a_stage_refuses_parameters_that_were_not_recorded(project):
+    project.call("./run.sh", "stage", "configure")
+    project.set(tune={"accuracy": 0.8})
+    assert "run ./run.sh again" in project.call("./run.sh", "stage", "tune", fails=True)
+    project.call("git", "checkout", "params.yaml")
+
+
 def test_bad_data_stops_the_run_and_earlier_data_comes_back_from_a_remote(project, tmp_path):
     project.call("./run.sh", "dvc", "remote", "add", "--local", "--default", "shelf", tmp_path)
     project.call("./run.sh", "dvc", "push", "ingest")

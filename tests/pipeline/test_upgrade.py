@@ -72,7 +72,7 @@ def test_once_upgraded_it_serves_its_champion_and_runs_on_with_its_history(proje
     assert "gate" in project.stages()
     first, second = project.runs()
     assert (first.data.metrics, first.data.params) == (old.data.metrics, old.data.params)
-    assert set(first.data.params) == set(second.data.params)
+    assert set(first.data.params) <= set(second.data.params)
     assert "evaluation.json" in [
         each.path for each in project.mlflow.list_artifacts(old.info.run_id)
     ]

@@ -1,4 +1,4 @@
-"""The edge, where DVC, Great Expectations and MLflow live. Nothing else imports this package.
+"""DVC, Great Expectations and MLflow. Only `cli.py` imports this package.
 
 Those libraries report their use to their makers unless told not to before they are imported.
 """

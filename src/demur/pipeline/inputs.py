@@ -5,11 +5,14 @@ parameter that `params.yaml` leaves out. And `dvc exp run` copies a stage's untr
 into git, where a user's reports must never go.
 """
 
+import json
 from pathlib import Path
 from typing import Any
 
 from demur.base.errors import InputError
+from demur.base.records import to_plain
 from demur.base.sources import checksum, source_files
+from demur.pipeline import work
 from demur.pipeline.params import CORPORA, Params
 from demur.pipeline.paths import project_folder, user_path
 
@@ -47,6 +50,12 @@ def stage_inputs(params: Params) -> dict[str, dict[str, Any]]:
     return {
         stage: own | {"code": checksum(stage_code(stage, params))} for stage, own in inputs.items()
     }
+
+
+def check_configured(params: Params) -> None:
+    """A stage must run with the recorded parameters, or DVC would file its output under others."""
+    if work.PARAMS.exists() and json.loads(work.PARAMS.read_bytes()) != to_plain(params):
+        raise InputError("The parameters have changed since `configure` ran: run ./run.sh again.")
 
 
 def stage_code(stage: str, params: Params) -> list[Path]:

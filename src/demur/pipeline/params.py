@@ -40,13 +40,14 @@ Name = Annotated[
 @dataclass(frozen=True)
 class IngestSettings(Settings):
     data: str = "demo"  # one of `CORPORA`, or a path
-    text: str | None = None  # from here to `keep`, as in `ColumnNames`
+    text: str | None = None  # from here to `encoding`, as in `ColumnNames`
     id: str | None = None
     group: str | None = None
     tasks: list[str] | None = None
     labels: str | None = None
     key: str | None = None
     keep: list[str] = field(default_factory=list)
+    encoding: str | None = None
     test_share: OpenShare = 0.2
     split_by_date: str | None = None
     demo_reports: Count = 5000

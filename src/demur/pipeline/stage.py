@@ -9,10 +9,11 @@ from importlib import import_module
 from demur.base import process
 from demur.base.errors import InputError
 from demur.pipeline.environment import drop_mlflow_variables
+from demur.pipeline.inputs import check_configured
 from demur.pipeline.params import TrackingSettings, load_params
 from demur.pipeline.project import check_version
 
-_OPTION = re.compile(r"--(text|id|group|tasks|labels|key)\b")
+_OPTION = re.compile(r"--(text|id|group|tasks|labels|key|encoding)\b")
 
 
 def run(stage: str) -> None:
@@ -22,6 +23,8 @@ def run(stage: str) -> None:
         notice = drop_mlflow_variables(params.track.server)
         if stage == "configure":  # the one stage that every run has
             _say(notice)
+        else:
+            check_configured(params)
         _say(import_module(f"demur.pipeline.stages.{stage}").main(params))
 
 
@@ -54,7 +57,7 @@ def _tracking() -> TrackingSettings:
 
 def _say(result: object) -> None:
     if result is not None:
-        print(result, flush=True)
+        print(_as_parameters(str(result)), flush=True)
 
 
 @contextmanager
@@ -64,5 +67,11 @@ def _command() -> Iterator[None]:
         check_version()
         yield
     except InputError as error:
-        # What is an option on the command line is a parameter here.
-        sys.exit(_OPTION.sub(r"ingest.\1", f"Error: {error}"))
+        sys.exit(_as_parameters(f"Error: {error}"))
+    except OSError as error:
+        sys.exit(f"Error: {process.describe(error)}")
+
+
+def _as_parameters(message: str) -> str:
+    """What is an option on the command line is a parameter here."""
+    return _OPTION.sub(r"ingest.\1", message)

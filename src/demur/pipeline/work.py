@@ -14,11 +14,13 @@ FOLDER = Path("work")
 INPUTS, DATA, VALIDATION = FOLDER / "inputs", FOLDER / "data", FOLDER / "validation.json"
 TRAIN, TEST, SUMMARY = DATA / "train.parquet", DATA / "test.parquet", DATA / "summary.json"
 NETWORK, MODEL, UNFINISHED = FOLDER / "network", FOLDER / "model", FOLDER / "unfinished"
+PARAMS = INPUTS / "params.json"
 HELD_OUT = NETWORK / "held_out.safetensors"
 EVALUATION, METRICS, PLOTS = FOLDER / "evaluation.json", FOLDER / "metrics.json", FOLDER / "plots"
 EXPLANATIONS = FOLDER / "explanations.parquet"
 DIAGNOSIS, TOPOLOGY = FOLDER / "diagnosis", FOLDER / "topology"
 REPORT, REPORT_WITHOUT_TEXT = FOLDER / "report.html", FOLDER / "report-without-text.html"
+KEYWORDS_WITHOUT_NAMES = FOLDER / "without-names" / "keywords.csv"
 RUN, GATE = FOLDER / "run.json", FOLDER / "gate.json"
 
 SOURCE_ROW = "source_row"  # in the ingested files: a report's number in its own file, from 1

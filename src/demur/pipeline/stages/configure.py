@@ -12,6 +12,7 @@ def main(params: Params) -> None:
     for folder in (work.FOLDER, project_folder() / ".dvc/cache"):
         folder.mkdir(exist_ok=True)
         folder.chmod(0o700)
+    write_json(params, work.PARAMS)
     for stage, inputs in stage_inputs(params).items():
         write_json(inputs, work.INPUTS / f"{stage}.json")
     if not _is_tracked(params.track):

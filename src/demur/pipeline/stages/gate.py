@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from demur.audit.results import Evaluation
 from demur.base.errors import InputError
+from demur.base.names import find_name
 from demur.base.writing import write_json
 from demur.pipeline import work
 from demur.pipeline.connection import connect
@@ -38,7 +39,10 @@ def gate_failures(evaluation: Evaluation, min_coverage: float | Mapping[str, flo
     ]
     if isinstance(min_coverage, Mapping):
         coverage = {task: row.coverage or 0 for task, row in evaluation.rows.items()}
-        floors = [(f"{task}'s", coverage.get(task, 0), each) for task, each in min_coverage.items()]
+        floors = [
+            (f"{task}'s", coverage.get(find_name(task, coverage) or task, 0), each)
+            for task, each in min_coverage.items()
+        ]
     else:
         floors = [("the mean", evaluation.mean_coverage, min_coverage)]
     return disproved + [

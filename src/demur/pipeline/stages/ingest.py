@@ -66,7 +66,9 @@ def _open(source: IngestSettings, scratch: Path) -> DataReader:
         write_table(_built_in(source), path)
         return DataReader(path, ColumnNames(tasks=tasks, keep=keep))
     labels = user_path(source.labels) if source.labels else None
-    columns = ColumnNames(source.text, source.id, source.group, tasks, keep, labels, source.key)
+    columns = ColumnNames(
+        source.text, source.id, source.group, tasks, keep, labels, source.key, source.encoding
+    )
     return DataReader(user_path(source.data), columns)
 
 

@@ -32,7 +32,7 @@ ARTIFACTS = (
     work.PLOTS / "risk_coverage.png",
     work.VALIDATION,
     work.REPORT_WITHOUT_TEXT,
-    work.TOPOLOGY / "keywords.csv",
+    work.KEYWORDS_WITHOUT_NAMES,
 )
 SIGNATURE = ModelSignature(
     Schema([ColSpec("string", "text"), ColSpec("string", "id", required=False)]),
