@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,6 +13,8 @@ from demur.corpus.read_log import PartTally, ReadLog
 from demur.corpus.table import Table
 from demur.oncology.fields import FIELDS, SYNONYMS
 from demur.oncology.parts import PARTS, CodePart
+
+_BLANK = pa.scalar("", pa.large_string())
 
 
 class Column:
@@ -22,7 +25,8 @@ class Column:
 
     def take(self, batch: pa.Table, log: ReadLog) -> pa.ChunkedArray:
         cells = pc.utf8_trim_whitespace(batch[self.source])
-        return pc.if_else(pc.equal(cells, ""), None, cells)
+        blank = pc.equal(cells, _BLANK)
+        return pc.if_else(blank, None, cells) if pc.any(blank).as_py() else cells
 
     def is_field(self, log: ReadLog) -> bool:
         """Whether it holds what its name says, by the `log` of a whole pass."""
@@ -38,18 +42,17 @@ class PartColumn(Column):
         self._parts: dict[str, str | None] = {}  # of the values that are codes
 
     def take(self, batch: pa.Table, log: ReadLog) -> pa.ChunkedArray:
-        cells = super().take(batch, log)
-        counted = cells.drop_null().value_counts()
-        distinct, tally = counted.field("values"), log.parts.setdefault(self, PartTally())
-        values = distinct.to_pylist()
-        for value, count in zip(values, counted.field("counts").to_pylist(), strict=True):
+        encoded = batch[self.source].combine_chunks().dictionary_encode(null_encoding="encode")
+        values = [(value or "").strip() for value in encoded.dictionary.to_pylist()]
+        tally = log.parts.setdefault(self, PartTally())
+        for value, count in zip(values, np.bincount(encoded.indices).tolist(), strict=True):
             if value not in self._parts and (code := self.part.parse(value)):
                 self._parts[value] = self.part.of(code, lambda: self._values)
-            tally.values += count
+            tally.values += count * bool(value)
             tally.codes += count * (value in self._parts)
         parts = list(map(self._parts.get, values))
         tally.parts.update(filter(None, parts))
-        return pc.take(pa.array(parts, pa.large_string()), pc.index_in(cells, distinct))
+        return pa.chunked_array([pa.array(parts, pa.large_string()).take(encoded.indices)])
 
     def is_field(self, log: ReadLog) -> bool:
         """Most values must be codes. In another field's own column, the part must also vary."""

@@ -77,12 +77,15 @@ class RowPicker:
         self.names, self.log, self.skip_blank, self.width = names, log, skip_blank, len(header)
         self.positions = [header.index(name) for name in names]
         self.essential = name_key(names[0])
-        self.longest_name = 2 * max(map(len, header)) + 8  # in any spelling
+        self.longest_name = max(len(name.encode()) for name in header) + 8  # in any spelling
         self._keys = {name_key(name) for name in header} - {""}
         self._spelling = re.compile("[\\W_]*".join(["", *map(re.escape, self.essential), ""]), re.I)
 
     def pick(self, cells: Sequence[str], unit: str, first: int, last: int) -> list[str] | None:
         """None for a row that is not a report. It spans the lines or rows `first` to `last`."""
+        lead = cells[self.positions[0]] if len(cells) == self.width else ""
+        if len(lead) > self.longest_name and not lead.isspace():  # most rows: plainly a report
+            return [cells[at] for at in self.positions]
         if self.skip_blank and not any(map(str.strip, cells)):
             self.log.notes["blank rows skipped"] += 1
         elif any(map(self._spelling.fullmatch, cells)) and self._is_header(cells):

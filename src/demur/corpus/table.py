@@ -76,13 +76,13 @@ def as_text(value: object) -> str | None:
 
 
 def from_rows(rows: Iterable[Sequence[str | None]], names: Sequence[str]) -> Iterator[pa.Table]:
-    """Gather rows of Python strings into batches."""
+    """Gather rows of Python strings into batches. The first column is the one that may be long."""
     rows = iter(rows)
     for first in rows:
         batch, size = [], 0
         for row in chain([first], islice(rows, BATCH_ROWS - 1)):
             batch.append(row)
-            size += sum(map(len, filter(None, row)))
+            size += len(row[0] or "")
             if size > BATCH_BYTES // 4:
                 break
         yield pa.table(list(map(_strings, zip(*batch, strict=True))), names=list(names))

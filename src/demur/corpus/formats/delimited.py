@@ -10,7 +10,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, tee
 
 import numpy as np
 import pyarrow as pa
@@ -26,12 +26,13 @@ from demur.corpus.table import Source, Table, from_rows
 
 _DELIMITERS = ",\t;|"
 _UNDELIMITED = "\x1f"  # in a file of one column, a comma is text
-_QUOTE, _LF, _CR = b'"\n\r'
+_QUOTE, _LF, _CR, _TAB = b'"\n\r\t'
 
 
-def open_delimited(source: Source, expected: Sequence[str]) -> Table:
+def open_delimited(source: Source, start: bytes, expected: Sequence[str]) -> Table:
+    """`start` is the first part of the file, in which the header is looked for."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
-    head = next(utf8_blocks(source))[: limits.MB].splitlines(keepends=True)[: 20 * HEAD_ROWS]
+    head = start.splitlines(keepends=True)[: 20 * HEAD_ROWS]
     dialects = [_dialect(source, head, delimiter, expected) for delimiter in _DELIMITERS]
     best = max(
         filter(None, dialects),
@@ -81,7 +82,7 @@ class _Delimited:
         quotes = np.flatnonzero(data == _QUOTE)
         before = data.take(quotes[0::2] - 1, mode="clip")
         after = data.take(quotes[1::2] + 1, mode="clip")
-        if not np.isin(np.r_[before, after], [ord(self.delimiter), _QUOTE, _LF, _CR]).all():
+        if np.r_[before, after].tobytes().translate(None, b'"\n\r' + self.delimiter.encode()):
             return None
         # Unquoted stretches run from the start or a closing mark to an opening mark or the end.
         edges = np.r_[0, quotes, len(block)]
@@ -106,58 +107,54 @@ class _Delimited:
             )
         except pa.ArrowInvalid:
             return None
-        lead = table.column(picker.positions[0])
-        if self.delimiter == "\t" and pc.any(pc.match_substring(lead, "\t")).as_py():
+        tabs = np.count_nonzero(whole == _TAB) if self.delimiter == "\t" else None
+        if tabs not in (None, table.num_rows * (picker.width - 1)):
             return None  # perhaps rows that two stray marks have joined
-        short = table.filter(pc.less_equal(pc.utf8_length(lead), picker.longest_name))
+        # In a blank row or a header, the cell that should hold a text is short or all spaces.
+        lead = table.column(picker.positions[0])
+        short = pc.less_equal(pc.binary_length(lead), picker.longest_name)
+        doubtful = blank = table.filter(pc.or_(short, pc.utf8_is_space(lead)))
         essential = r"[\s_-]*".join(rf"\x{{{ord(each):x}}}" for each in picker.essential)
-        blank = short
-        for at in range(picker.width):
-            pattern = rf"^[\s\x{{feff}}]*{essential}\s*$"
-            if pc.any(pc.match_substring_regex(short[at], pattern, ignore_case=True)).as_py():
+        pattern = rf"(?i)^[\s\x{{feff}}]*{essential}\s*$"
+        for at in range(picker.width if doubtful.num_rows else 0):
+            if pc.any(pc.match_substring_regex(doubtful[at], pattern)).as_py():
                 return None
             blank = blank.filter(pc.equal(pc.utf8_trim_whitespace(blank[at]), ""))
-        return None if blank.num_rows or pc.any(pc.utf8_is_space(lead)).as_py() else table
+        return None if blank.num_rows else table
 
     def _parse_strictly(
         self, blocks: Iterable[bytes], line: int, picker: RowPicker
     ) -> Iterator[list[str]]:
-        record: list[str] = []  # the lines of the row being parsed
-        returned: deque[str] = deque()  # lines to parse again
-        source = lines(blocks, self.source.path)
-
-        def next_line() -> str:
-            text = returned.popleft() if returned else next(source, "")
-            record.append(text)
-            return text.removeprefix("\ufeff") if len(record) == 1 else text
-
+        """`line` lines come before the blocks."""
+        pending = lines(blocks, self.source.path)
         while True:
+            # `pending` stays at the start of a row, so that its lines can be parsed again.
+            ahead, pending = tee(pending)
             rows = csv.reader(
-                iter(next_line, ""),
-                delimiter=self.delimiter,
-                skipinitialspace=self.spaced,
-                strict=True,
+                ahead, delimiter=self.delimiter, skipinitialspace=self.spaced, strict=True
             )
+            start = line
             try:
                 for cells in rows:
-                    if len(record) > 1 and self._are_plain_rows(record, picker.width):
+                    first, last = line + 1, start + rows.line_num
+                    if last > first and self._are_plain_rows(cells, picker.width):
                         raise csv.Error
-                    first, line = line + 1, line + len(record)
-                    record.clear()
-                    if cells and (row := picker.pick(cells, "line", first, line)):
+                    while line < last:
+                        next(pending)
+                        line += 1
+                    if cells and (row := picker.pick(cells, "line", first, last)):
                         yield row
                 return
             except csv.Error:
-                taken = list(filter(None, record))
-                record.clear()
-            if plain := self._unquoted(taken[0], picker.width):
-                returned.extendleft(reversed(taken[1:]))
+                first, last = line + 1, start + rows.line_num
+            if plain := self._unquoted(next(pending), picker.width):
                 line += 1
                 yield from filter(None, [picker.pick(plain, "line", line, line)])
             else:
                 reason = "has a quotation mark that is not closed where its cell ends"
-                picker.log.refuse(place("line", line + 1, line + len(taken)), reason)
-                line += len(taken)
+                picker.log.refuse(place("line", first, last), reason)
+                deque(islice(pending, last - first), maxlen=0)
+                line = last
 
     def _unquoted(self, text: str, width: int) -> list[str] | None:
         """A line's cells with their quotation marks as text, if that is clearly what was meant.
@@ -171,10 +168,12 @@ class _Delimited:
             return None
         return [re.sub(r'^"([^"]*)"$', r"\1", cell) for cell in cells]
 
-    def _are_plain_rows(self, record: Sequence[str], width: int) -> bool:
+    def _are_plain_rows(self, cells: Sequence[str], width: int) -> bool:
         """Whether what parsed as one row of a tab-separated file is several, with stray marks."""
-        tabbed = self.delimiter == "\t" and width > 2
-        return tabbed and all(text.count("\t") == width - 1 for text in record)
+        if self.delimiter != "\t" or width < 3:
+            return False
+        rows = re.split("\r\n|\r|\n", "\t".join(cells))
+        return all(row.count("\t") == width - 1 for row in rows)
 
 
 def _dialect(

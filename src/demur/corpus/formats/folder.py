@@ -12,7 +12,7 @@ from pathlib import Path
 from demur.base.errors import InputError
 from demur.corpus import limits
 from demur.corpus.formats import hl7
-from demur.corpus.formats.streams import BLOCK, EncodingError, SizeError, utf8_blocks
+from demur.corpus.formats.streams import BLOCK, SizeError, utf8_blocks
 from demur.corpus.read_log import ReadLog
 from demur.corpus.table import Record, Source, Table, from_records
 
@@ -41,12 +41,14 @@ def open_folder(source: Source) -> Table:
             file = Source(folder / name, source.encoding)
             try:
                 blocks = islice(utf8_blocks(file), limits.REPORT_BYTES // BLOCK + 1)
-                text = b"".join(blocks).decode(errors="replace")
-                if hl7.is_hl7(text[:4096]):
+                content = b"".join(blocks)
+                if hl7.is_hl7(content[:4096].decode(errors="replace")):
                     yield from hl7.reports(file, log, within=f"{place}, ")
                 else:
+                    cut = len(content) > limits.REPORT_BYTES  # and so about to be refused
+                    text = content.decode(errors="replace" if cut else "strict")
                     yield {"id": _SUFFIX.sub("", name), "text": text}
-            except EncodingError:
+            except UnicodeError:
                 log.refuse(place, "is not text in the expected encoding: name one with --encoding")
             except SizeError:
                 log.refuse(place, "is over the limit on a file's size")

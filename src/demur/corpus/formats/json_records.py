@@ -11,7 +11,7 @@ import pyarrow as pa
 from demur.base.errors import InputError
 from demur.base.names import name_key
 from demur.corpus import limits
-from demur.corpus.formats.streams import line_blocks, utf8_blocks
+from demur.corpus.formats.streams import line_blocks, lines, utf8_blocks
 from demur.corpus.read_log import ReadLog
 from demur.corpus.table import Source, Table, from_rows
 
@@ -74,33 +74,30 @@ def _keys_of_lines(source: Source) -> dict[str, None]:
     """All the file's. A block is parsed only if it seems to have a key that is new."""
     keys: dict[str, None] = {}
     for block in line_blocks(utf8_blocks(source), source.path):
-        # What stands before `":` is a key or, after a backslash, a quotation in some text.
-        seeming = {piece[piece.rfind(b'"') :] for piece in _KEY_END.split(block)[:-1]}
-        for line in block.splitlines() if _any_new(seeming, keys) else ():
-            if (own := _keys([_parse(line)])).keys() - keys.keys():
-                keys |= own
-                if not _any_new(seeming, keys):
-                    break
+        # What is quoted before `":` is a key or, with a backslash, a quotation in some text.
+        endings = {piece[piece.rfind(b'"') :] for piece in _KEY_END.split(block)[:-1]}
+        quoted = (raw for raw in endings if raw.startswith(b'"') and not raw.endswith(b"\\"))
+        seeming = {_parse(raw.decode() + '"') for raw in quoted}
+        for line in () if seeming <= keys.keys() else block.splitlines():
+            keys |= _keys([_parse(line.decode("utf-8-sig").strip())])
+            if seeming <= keys.keys():
+                break
     return keys
-
-
-def _any_new(seeming: set[bytes], keys: dict[str, None]) -> bool:
-    return any(not raw.endswith(b"\\") and _parse(raw + b'"') not in keys for raw in seeming)
 
 
 def _objects(source: Source) -> Iterator[tuple[int, Any]]:
     """Each filled line's number and value."""
-    blocks = line_blocks(utf8_blocks(source), source.path)
-    for number, line in enumerate((each for block in blocks for each in block.splitlines()), 1):
-        if line and not line.isspace():
+    for number, line in enumerate(map(str.strip, lines(utf8_blocks(source), source.path)), 1):
+        if line:
             yield number, _parse(line)
 
 
-def _parse(line: bytes) -> Any:
+def _parse(text: str) -> Any:
     try:
-        return _DECODER.decode(line.decode().lstrip("\ufeff"))
+        value, end = _DECODER.raw_decode(text)
     except (ValueError, RecursionError):
         return None
+    return value if end == len(text) else None
 
 
 def _one_line(source: Source) -> bool:
@@ -117,8 +114,9 @@ def _array(source: Source) -> list[Any]:
                 f"{source.path} is over the limit of {limits.JSON_ARRAY_BYTES // limits.MB} MB for "
                 "a JSON array: save it as JSON Lines."
             )
+    text = content.decode()
     try:
-        whole = _DECODER.decode(content.decode())
+        whole = _DECODER.decode(text)
     except (ValueError, RecursionError) as error:
         line = getattr(error, "lineno", 1)
         raise InputError(f"{source.path} is not valid JSON at line {line}.") from None

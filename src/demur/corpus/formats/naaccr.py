@@ -1,5 +1,6 @@
 """NAACCR XML. Each Tumor is a report, and its items and its Patient's are columns."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -87,7 +88,7 @@ def _tumours(source: Source, log: ReadLog) -> Iterator[dict[str, str]]:
     parser.setContentHandler(handler)
     unfinished = 0  # characters since a tumour last ended, all of which may be in memory
     try:
-        for number, text in enumerate(map(bytes.decode, utf8_blocks(source))):
+        for number, text in enumerate(codecs.iterdecode(utf8_blocks(source), "utf-8")):
             parser.feed(text if number else text.lstrip())
             unfinished = 0 if handler.tumours else unfinished + len(text)
             if unfinished > limits.RECORD_BYTES:

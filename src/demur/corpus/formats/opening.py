@@ -1,20 +1,21 @@
 """Open a file as what it holds, whatever it is called."""
 
+import codecs
 import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import pyarrow as pa
 
 from demur.base.errors import InputError
+from demur.corpus import limits
 from demur.corpus.formats.delimited import open_delimited
 from demur.corpus.formats.folder import open_folder
 from demur.corpus.formats.hl7 import is_hl7, open_hl7
 from demur.corpus.formats.json_records import open_json
-from demur.corpus.formats.streams import raw_blocks, utf8_blocks
+from demur.corpus.formats.streams import encoding_error, raw_blocks, utf8_blocks
 from demur.corpus.read_log import ReadLog
 from demur.corpus.table import Source, Table, rebatch
 
@@ -23,15 +24,14 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 def open_table(source: Source, expected: Sequence[str]) -> Table:
     """`expected` holds the names by which a header is known, the essential one first."""
-    path = source.path
-    with _plain_errors(path):
+    with _plain_errors(source):
         table = _open(source, expected)
 
     def read(names: Sequence[str], log: ReadLog) -> Iterator[pa.Table]:
-        with _plain_errors(path):
+        with _plain_errors(source):
             yield from rebatch(table.read(list(dict.fromkeys(names)), log))
 
-    return Table(path, table.columns, read)
+    return Table(source.path, table.columns, read)
 
 
 def _open(source: Source, expected: Sequence[str]) -> Table:
@@ -52,7 +52,8 @@ def _open(source: Source, expected: Sequence[str]) -> Table:
         return open_workbook(path, expected)
     if magic == b"%PDF":
         raise InputError(f"{path} is a PDF: extract its text first.")
-    head = next(utf8_blocks(source), b"").lstrip()[:4096].decode(errors="replace")
+    start = next(utf8_blocks(source), b"")[: limits.MB]
+    head = codecs.getincrementaldecoder("utf-8")().decode(start.lstrip()[:4096])
     if not head:
         raise InputError(f"{path} is empty.")
     if head.startswith("<"):
@@ -63,24 +64,20 @@ def _open(source: Source, expected: Sequence[str]) -> Table:
         return open_json(source, head)
     if is_hl7(head):
         return open_hl7(source)
-    return open_delimited(source, expected)
+    return open_delimited(source, start, expected)
 
 
 @contextmanager
-def _plain_errors(path: Path) -> Iterator[None]:
+def _plain_errors(source: Source) -> Iterator[None]:
     """Libraries quote the row that they choke on, so their messages are never passed on."""
+    path = source.path
     try:
         yield
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
-    except (
-        UnicodeError,
-        OSError,
-        EOFError,
-        zlib.error,
-        zipfile.BadZipFile,
-        pa.ArrowException,
-    ) as error:
+    except UnicodeError:
+        raise encoding_error(source) from None
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
         code = getattr(error, "errno", None)
         cause = os.strerror(code).lower() if code else "it is damaged or cut short"
         raise InputError(f"{path} can't be read: {cause}.") from None

@@ -62,6 +62,10 @@ def _partition(name: str) -> dict[str, str | None]:
 
 def _strings(cells: pa.Array, name: str, path: Path) -> pa.Array:
     kind = cells.type
+    if pa.types.is_large_string(kind):
+        return cells
+    if pa.types.is_string(kind):
+        return cells.cast(pa.large_string())
     if isinstance(kind, pa.BaseExtensionType):
         return _strings(cells.storage, name, path)
     if pa.types.is_dictionary(kind):

@@ -2,15 +2,15 @@
 
 import codecs
 import gzip
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import IO
 
-import pyarrow as pa
-import pyarrow.compute as pc
+import numpy as np
 
 from demur.base.errors import InputError
 from demur.corpus import limits
@@ -19,19 +19,12 @@ from demur.corpus.table import Source
 BLOCK = 1 << 22
 _GZIP = b"\x1f\x8b"
 _USUAL = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-# Nearly any bytes are valid Windows-1252. But its text never has the pairs that UTF-8 turns into,
-# long runs of accents as other scripts do, or these symbols inside a word.
-_GARBLED = "|".join(
-    [
-        r"[ÂÃ][\xa0-\xbf\x{152}-\x{2122}]|â€",
-        r"[\xb0-\xb6\xb8-\xff]{4}",
-        r"[a-z][\x{201a}\x{201e}\x{2c6}ƒ†‡Ž³¹¿][a-z]",
-    ]
+# Nearly any bytes are valid Windows-1252, but these mean that they were written as something else.
+_GARBLED = re.compile(
+    rb"[\xc2\xc3][\x80-\xbf]|\xe2\x80"  # accents and punctuation in UTF-8
+    rb"|[\xb0-\xb6\xb8-\xff]{4}"  # a word in another script
+    rb"|[a-z][\x82-\x84\x86-\x88\x8e\xb3\xb9\xbf][a-z]"  # a symbol in place of a letter
 )
-
-
-class EncodingError(InputError):
-    pass
 
 
 class SizeError(InputError):
@@ -63,15 +56,40 @@ def seekable(path: Path) -> Iterator[IO[bytes]]:
 
 
 def utf8_blocks(source: Source) -> Iterator[bytes]:
-    """The file as UTF-8, without a byte-order mark."""
+    """The file as UTF-8, without a byte-order mark. A block may end inside a character.
+
+    A file that is UTF-8 already is not validated here, so decoding it may raise UnicodeError too.
+    """
     blocks = raw_blocks(source.path)
     for block in blocks:
-        if not source.encoding and block.isascii() and b"\0" not in block:
+        if not source.encoding and _is_plain(block):
             yield block  # it says nothing of the encoding, and the first accent may come late
-        else:
-            yield from _transcoded(
-                chain([block], blocks), source, source.encoding or _detect(block)
+            continue
+        encoding = codecs.lookup(source.encoding or _detect(block)).name
+        rest: Iterator[bytes] = chain([block.removeprefix(codecs.BOM_UTF8)], blocks)
+        if encoding == "cp1252" and not source.encoding:
+            rest = map(_unless_garbled, rest)
+        if encoding not in ("utf-8", "utf-8-sig"):
+            rest = (
+                text.removeprefix("\ufeff").encode() for text in codecs.iterdecode(rest, encoding)
             )
+        yield from rest
+
+
+def encoding_error(source: Source) -> InputError:
+    """For a file whose decoding has failed."""
+    first = next(filterfalse(_is_plain, raw_blocks(source.path)), b"")
+    encoding, line = source.encoding or _detect(first).replace("cp1252", "utf-8"), 1
+    with suppress(UnicodeError):  # UTF-16 without its mark fails whatever `errors` is
+        for text in codecs.iterdecode(raw_blocks(source.path), encoding, errors="replace"):
+            good, bad, _ = text.partition("\ufffd")
+            line += good.count("\n") or good.count("\r")
+            if bad:
+                break
+    return InputError(
+        f"Line {line} of {source.path} is not text in {encoding.removesuffix('-sig').upper()}. "
+        "If the whole file has another encoding, name it with --encoding."
+    )
 
 
 def line_blocks(blocks: Iterable[bytes], path: Path) -> Iterator[bytes]:
@@ -90,44 +108,31 @@ def line_blocks(blocks: Iterable[bytes], path: Path) -> Iterator[bytes]:
 
 
 def lines(blocks: Iterable[bytes], path: Path) -> Iterator[str]:
-    """Lines, with their ends."""
+    """Lines with their ends, but without the byte-order marks of joined files."""
     for block in line_blocks(blocks, path):
+        if codecs.BOM_UTF8 in block:
+            block = re.sub(rb"(?<![^\n\r])\xef\xbb\xbf", b"", block)
         yield from map(bytes.decode, block.splitlines(keepends=True))
+
+
+def _is_plain(block: bytes) -> bool:
+    return block.isascii() and b"\0" not in block
 
 
 def _detect(block: bytes) -> str:
     import chardet
 
     whole = block + b"\n" * (len(block) < BLOCK)  # or a last accent passes for half a character
-    found = chardet.detect(whole, max_bytes=len(whole), include_encodings=_USUAL)["encoding"]
-    return codecs.lookup(found or "utf-8").name
+    found = chardet.detect(
+        whole, max_bytes=len(whole), include_encodings=_USUAL, compat_names=False
+    )
+    return found["encoding"] or "utf-8"
 
 
-def _transcoded(blocks: Iterable[bytes], source: Source, encoding: str) -> Iterator[bytes]:
-    guessed = encoding == "cp1252" and not source.encoding
-    try:
-        for number, text in enumerate(codecs.iterdecode(blocks, encoding)):
-            utf8 = (text if number else text.removeprefix("\ufeff")).encode()
-            if (
-                guessed
-                and pc.match_substring_regex(pa.scalar(utf8, pa.large_string()), _GARBLED).as_py()
-            ):
-                raise UnicodeError
-            yield utf8
-    except UnicodeError:
-        encoding = "utf-8" if guessed else encoding
-        raise EncodingError(
-            f"Line {_first_bad_line(source.path, encoding)} of {source.path} is not text in "
-            f"{encoding.upper()}. If the whole file has another encoding, name it with --encoding."
-        ) from None
-
-
-def _first_bad_line(path: Path, encoding: str) -> int:
-    line = 1
-    with suppress(UnicodeError):  # a stream of UTF-16 without its mark fails at once
-        for text in codecs.iterdecode(raw_blocks(path), encoding, errors="replace"):
-            good, bad, _ = text.partition("\ufffd")
-            line += good.count("\n") or good.count("\r")
-            if bad:
-                break
-    return line
+def _unless_garbled(block: bytes) -> bytes:
+    """Only the bytes beyond ASCII are searched, each with its neighbours."""
+    octets = np.frombuffer(block, np.uint8)
+    high = np.pad(octets >= 0x80, 1)
+    if _GARBLED.search(octets[high[:-2] | high[1:-1] | high[2:]].tobytes()):
+        raise UnicodeError
+    return block
