@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from demur.base.threads import thread_count
 from demur.corpus.labels import spellings
 from demur.corpus.read_log import ReadLog
 from demur.corpus.reader import Reader
@@ -18,6 +20,7 @@ from demur.oncology.code_column import malformed
 from demur.oncology.codes import mention
 from demur.text.tokeniser import as_texts, tokenise
 
+_LONGEST_PATTERN = 20_000
 _SHORTEST_MENTION = 3  # any text has a "2" in it
 
 
@@ -67,14 +70,19 @@ def check_reports(reader: Reader) -> DataCheck:
     """One pass, which keeps none of the text."""
     digests, lengths, ids = ([np.zeros(0, np.int64)] for _ in range(3))
     groups, tallies = [pd.Series(dtype="str")], {task: _Tally(task) for task in reader.candidates}
-    for frame in reader:
-        tokenised = tokenise(texts := as_texts(frame["text"]))
-        digests.append(tokenised.digests)
-        lengths.append(np.diff(tokenised.offsets))
-        ids.append(np.array([hash(each) for each in frame["id"].tolist()], np.int64))  # 0 if blank
-        groups.append(frame["group"])
-        for task, tally in tallies.items():
-            tally.add(frame[task], texts)
+    with ThreadPoolExecutor(thread_count()) as pool:  # Arrow searches the texts without the GIL
+        for frame in reader:
+            texts = as_texts(frame["text"])
+            searches = [
+                pool.submit(tally.add, frame[task], texts) for task, tally in tallies.items()
+            ]
+            tokenised = tokenise(texts)
+            digests.append(tokenised.digests)
+            lengths.append(np.diff(tokenised.offsets))
+            ids.append(np.array(list(map(hash, frame["id"].tolist())), np.int64))  # 0 if blank
+            groups.append(frame["group"])
+            for search in searches:
+                search.result()
     has_words, group = np.concatenate(lengths) > 0, pd.concat(groups, ignore_index=True)
     digest = np.concatenate(digests) * has_words
     tasks = {task: tallies[task].result(digest) for task in reader.tasks}
@@ -120,14 +128,18 @@ class _Tally:
         if len(self.numbers) > before:
             spellings(dict.fromkeys(self.numbers, 1), self.task)  # refuses free text at once
         self.labels.append(np.array([*numbers, -1], np.int32)[positions])
-        revealing = np.zeros(len(labels), bool)
-        for position, label in enumerate(distinct):
-            if len(label) >= _SHORTEST_MENTION:
-                rows = np.flatnonzero(positions == position)
-                pattern = mention(self.task, label)
-                revealing[rows] = pc.match_substring_regex(
-                    texts.take(rows), pattern, ignore_case=True
-                )
+        patterns = {
+            position: mention(self.task, label)
+            for position, label in enumerate(distinct)
+            if len(label) >= _SHORTEST_MENTION
+        }
+        # Few texts have any label, and one search finds those, if its pattern is not too large.
+        union = "|".join(set(patterns.values()))
+        any_label = _mentions(texts, union) if 0 < len(union) < _LONGEST_PATTERN else True
+        revealing, found = np.zeros(len(labels), bool), np.where(any_label, positions, -1)
+        for position in patterns.keys() & set(found.tolist()):
+            rows = np.flatnonzero(found == position)
+            revealing[rows] = _mentions(texts.take(rows), patterns[position])
         self.revealing.append(revealing)
 
     def result(self, texts: np.ndarray) -> TaskCheck:
@@ -151,6 +163,10 @@ class _Tally:
         return TaskCheck(
             chosen, dict(counts.most_common()), classes, conflicting, revealing, no_code
         )
+
+
+def _mentions(texts: pa.Array, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(texts, pattern, ignore_case=True).to_numpy(zero_copy_only=False)
 
 
 def _repeats(hashes: np.ndarray) -> np.ndarray:

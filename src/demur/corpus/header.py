@@ -22,7 +22,8 @@ _HEADING_WORDS = frozenset(
         hospital id index intent key lab label labels laboratory message mrn name narrative no note
         notes num number path pathology patient primary priority query question queue record ref
         reference report review row sentence sentiment side source specimen split status subject
-        summary tag target team text ticket time title topic tumor tumour type user year""",
+        members relation summary tag target task team text ticket time title topic tumor tumour type
+        user year""",
     )
 )
 _NAME = re.compile(r"(?!.*\d{3})(?=.{1,60}$)\S+(?: +\S+){0,4}")  # few words, no long number
@@ -64,8 +65,10 @@ def list_names(names: Iterable[str], header: Sequence[str]) -> str:
     certain = _headings(filled) >= 2
     shown = [name for name in names if _is_heading(name) or (certain and _NAME.fullmatch(name))]
     hidden = len(names) - len(shown[:MOST_LISTED])
-    counted = f"{hidden} that {'are' if hidden > 1 else 'is'} not shown" if hidden else ""
-    return " and ".join(filter(None, [", ".join(shown[:MOST_LISTED]), counted]))
+    listed, why = ", ".join(shown[:MOST_LISTED]), "not shown, in case the header is a report"
+    if hidden and len(shown) < len(names):
+        return f"{listed} and {hidden} more ({why})" if listed else why
+    return f"{listed} and {hidden} more" if hidden else listed
 
 
 class RowPicker:
