@@ -104,6 +104,9 @@ def test_at_the_end_of_a_pipeline(few, fresh):
     pipeline.set_params(classifier__epochs=3).fit(few, few.team, classifier__groups=few.id)
     guesses = pipeline.predict(fresh).team_guess
     assert pipeline.score(fresh, fresh.team) == (guesses == fresh.team).mean() > 0.9
+    assert pipeline.score(fresh, fresh.team.to_numpy()) == pipeline.score(fresh, fresh.team)
+    with pytest.raises(demur.InputError, match="No label is a class"):
+        pipeline.score(fresh, fresh.team == "billing")
     assert (pipeline.classes_[pipeline.predict_proba(fresh).argmax(1)] == guesses).all()
 
 

@@ -71,6 +71,12 @@ def test_free_text_is_refused_unquoted(labels):
     assert "Quixote" not in str(refusal.value)
 
 
+def test_behaviors_stay_apart_where_no_task_of_their_own_takes_them():
+    labels = ["8500/2", "8500/3", "8140/3"]
+    assert unified(labels, "tumor_histology") == labels
+    assert unified(labels, "tumor_histology", known=["8500", "8140"]) == ["8500", "8500", "8140"]
+
+
 def test_a_histology_claims_no_behavior_that_its_reports_lack():
     assert unified(["8500/3", "8500/3", "8140/3"], "histology") == ["8500/3", "8500/3", "8140/3"]
     assert unified(["8500/3", "8500/2", "8140/3"], "histology") == ["8500", "8500", "8140"]
@@ -83,7 +89,14 @@ def test_a_histology_claims_no_behavior_that_its_reports_lack():
     [
         *[
             (name, None)
-            for name in ("website", "upgrade_term", "history", "polymorph", "composite")
+            for name in (
+                "website",
+                "upgrade_term",
+                "history",
+                "polymorph",
+                "composite",
+                "grade_date",
+            )
         ],
         *[
             (name, "site")
@@ -115,6 +128,12 @@ def test_only_a_whole_word_names_a_field(task, field):
         ),
         ("histology", ["8140", "8140 or 8070", "8070", "8500", "8520"]),
         ("Histology / Behaviour", ["8500/2", "8500/3", "8500"]),
+        ("ICD-O-3 Hist/behav", ["8500/2", "8500/3"]),
+        ("histology", ["8500", "8500 - ruled out", "8070", "8520"]),
+        ("histology", ["8500", "8500 ductal, cannot exclude lobular", "8070", "8520"]),
+        ("histology", ["8500", "8500 (uncertain)", "8070", "8520"]),
+        ("subsite", ["C34.1 RUL", "C34.1 LUL", "C50.9 Breast Lt", "C50.9 Breast Rt"]),
+        ("site", ["C101 north", "C101 south"]),
         ("morphology", ["8140/31", "8140/32"]),
         ("site", ["C10 north", "C10 south", "C10"]),
         ("subsite", ["C50.4 left", "C50.4 right", "C50.4 and C50.2", "C50.2", "C34.1"]),
@@ -130,7 +149,7 @@ def test_labels_that_could_mean_different_things_stay_apart(task, labels):
     ("task", "labels"),
     [
         ("laterality", ["0", "Not a paired site", "0 - Not paired"]),
-        ("laterality", ["2", "Left: origin of primary", "2 Left - origin of primary"]),
+        ("laterality", ["2", "02", "Left: origin of primary", "2 Left - origin of primary"]),
         ("laterality", ["3", "Only one side involved, right or left origin unspecified"]),
         ("laterality", ["4", "Bilateral, single primary"]),
         ("laterality", ["5", "Paired site: midline tumor"]),
@@ -148,6 +167,10 @@ def test_the_wordings_of_a_code_are_one_class(task, labels):
 
 def test_a_code_that_became_a_date_is_recovered_or_refused():
     assert unified(["8500-02-01", "8500-03-01"], "morphology") == ["8500/2", "8500/3"]
-    for task, label in (("histology", "Mar-40"), ("grade", "2-Mar"), ("grade", "2027-02-03")):
-        with pytest.raises(InputError, match="dates where codes should be"):
-            unified([label], task)
+    lost = {
+        "histology": ["Mar-40", "01-Mar-40", "3/1/40", "Mar-8140"],
+        "grade": ["2-Mar", "2027-02-03", "2/3/2027"],
+    }
+    for task, labels in lost.items():
+        with pytest.raises(InputError, match=f"{len(labels)} dates where codes should be"):
+            unified(labels, task)

@@ -21,6 +21,7 @@ def test_a_name_is_found_by_its_place_in_any_case(case, line):
 def test_a_name_is_found_by_its_capital_or_by_being_common():
     assert name_test([BODY + "and Quillfeather agrees"])("quillfeather")
     assert name_test([(BODY + "and Nguyen agrees").upper()])("nguyen")
+    assert name_test([BODY + "typed by Quillfeather2"])("quillfeather2")
     assert name_test([BODY])("absent")
 
 

@@ -58,7 +58,7 @@ def as_ids(ids: Iterable | None, count: int) -> pa.Array:
 def _label_columns(labels: Labels) -> dict[str, Any]:
     if isinstance(labels, pd.DataFrame | Mapping):
         return {str(task): labels[task] for task in labels}
-    if hasattr(labels, "columns"):  # the frames of other libraries all convert to Arrow's
+    if hasattr(labels, "__arrow_c_stream__") and hasattr(labels, "columns"):  # as Polars' frames do
         table = pa.table(labels)
         return dict(zip(table.column_names, table.columns, strict=True))
     if isinstance(labels, np.ndarray) and labels.ndim == 2:

@@ -204,9 +204,11 @@ class Classifier(Estimator):
     def score(self, texts: Iterable[str], labels: Labels) -> float:
         """The baseline accuracy over all the labels: the share that the guess gets right."""
         reports = as_reports(texts, labels)
+        if len(self.tasks) == len(reports.columns[2:]) == 1:  # whatever each was called
+            reports = reports.rename(columns={reports.columns[2]: self.tasks[0]})
         numbers = number_labels(reports, self.model.class_names)[0]
-        if (numbers < 0).all():
-            raise InputError(f"No report has a label for any of the tasks {', '.join(self.tasks)}.")
+        if not ((numbers >= 0) & (numbers < self.model.class_counts)).any():
+            raise InputError(f"No label is a class of any of the tasks {', '.join(self.tasks)}.")
         batches = self.batches(as_texts(reports["text"]))
         guesses = np.concatenate([Inference.of(self.model, x).summary.guesses for x in batches])
         return float((guesses == numbers)[numbers >= 0].mean())

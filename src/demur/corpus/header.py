@@ -30,10 +30,10 @@ _NAME = re.compile(r"(?!.*\d{3})(?=.{1,60}$)\S+(?: +\S+){0,4}")  # few words, no
 
 
 class MissingHeaderError(InputError):
-    def __init__(self, path: Path, essential: str) -> None:
+    def __init__(self, path: Path, essential: str, advice: str = "") -> None:
         super().__init__(
-            f"{path} has no header row with a column '{essential}'. If the header is missing, add "
-            f"a first line that names the columns, with '{essential}' among them."
+            f"{path} has no header row with a column '{essential}'. {advice}If the header is "
+            f"missing, add a first line that names the columns, with '{essential}' among them."
         )
 
 
@@ -59,10 +59,13 @@ def find_header(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int |
     return at if _headings(rows[at]) >= min(2, widths[at] / 2) else None
 
 
-def list_names(names: Iterable[str], header: Sequence[str]) -> str:
-    """Some of a header's names, for a message. Those that may be a report's are only counted."""
-    names, filled = ([cell.strip() for cell in row if cell.strip()] for row in (names, header))
-    certain = _headings(filled) >= 2
+def list_names(names: Iterable[str], found_in: Sequence[str] = ()) -> str:
+    """Some of a header's names, for a message. Those that may be a report's are only counted.
+
+    `found_in` is the whole header, if it has the essential column. Usual headings alone don't prove
+    a row to be a header: `Patient|Don Quixote|MRN|48-15` has two.
+    """
+    names, certain = [name.strip() for name in names if name.strip()], _headings(found_in) >= 2
     shown = [name for name in names if _is_heading(name) or (certain and _NAME.fullmatch(name))]
     hidden = len(names) - len(shown[:MOST_LISTED])
     listed, why = ", ".join(shown[:MOST_LISTED]), "not shown, in case the header is a report"
@@ -79,10 +82,11 @@ class RowPicker:
     ) -> None:
         self.names, self.log, self.skip_blank, self.width = names, log, skip_blank, len(header)
         self.positions = [header.index(name) for name in names]
-        self.essential = name_key(names[0])
         self.longest_name = max(len(name.encode()) for name in header) + 8  # in any spelling
         self._keys = {name_key(name) for name in header} - {""}
-        self._spelling = re.compile("[\\W_]*".join(["", *map(re.escape, self.essential), ""]), re.I)
+        # Any spelling of a wanted name: a quick test, in Python or Arrow, that most rows fail.
+        spellings = (r"[\W_]*".join(["", *map(re.escape, name_key(name)), ""]) for name in names)
+        self.wanted_name = re.compile(f"(?i)^(?:{'|'.join(spellings)})$")
 
     def pick(self, cells: Sequence[str], unit: str, first: int, last: int) -> list[str] | None:
         """None for a row that is not a report. It spans the lines or rows `first` to `last`."""
@@ -91,7 +95,7 @@ class RowPicker:
             return [cells[at] for at in self.positions]
         if self.skip_blank and not any(map(str.strip, cells)):
             self.log.notes["blank rows skipped"] += 1
-        elif any(map(self._spelling.fullmatch, cells)) and self._is_header(cells):
+        elif any(map(self.wanted_name.match, cells)) and self._is_header(cells):
             self._follow(cells, place(unit, first, last))
         elif len(cells) != self.width:
             count = f"{len(cells)} cell{'s' * (len(cells) > 1)}"
@@ -102,16 +106,17 @@ class RowPicker:
         return None
 
     def _is_header(self, cells: Sequence[str]) -> bool:
-        """It has the first wanted name, and another name of the first header."""
+        """It has two names of the first header, and no number such as a report's id."""
         keys = {name_key(cell) for cell in cells if len(cell) <= self.longest_name}
-        return self.essential in keys and len(keys & self._keys) > 1
+        return len(keys & self._keys) > 1 and not any(map(str.isdigit, keys - self._keys))
 
     def _follow(self, header: Sequence[str], where: str) -> None:
         found = {name: find_name(name, header) for name in self.names}
         if lacking := [name for name, spelling in found.items() if spelling is None]:
+            listed = list_names(lacking, [*self._keys])
             raise InputError(
                 f"In {self.log.path}, {where} is a second header, which lacks "
-                f"{list_names(lacking, header)}. Give all the parts of the file the same columns."
+                f"{listed}. Give all the parts of the file the same columns."
             )
         self.width, self.positions = len(header), list(map(header.index, found.values()))
         self.log.notes["repeats of the header skipped"] += 1

@@ -54,25 +54,26 @@ def spellings(
     _check_count(
         len({codes[label].key for label in counts if label in codes}), task, limits.CLASSES
     )
-    # A class must not be spelt with a suffix that some of its labels contradict.
-    mixed = len({code.suffix for code in codes.values()} - {""}) > 1
     chosen = {codes[name].key: codes[name] for name in reversed(known) if name in codes}
-    for label in sorted(counts, key=lambda label: (-counts[label], len(label), label)):
-        if code := codes.get(label):
-            chosen.setdefault(code.key, Code(code.key, code.key) if mixed and code.suffix else code)
+    suffixes_differ = len({code.suffix for code in codes.values()} - {""}) > 1
+    for label in sorted(counts.keys() & codes, key=lambda own: (-counts[own], len(own), own)):
+        code = codes[label]
+        # A class must not be spelt with a suffix that some of its labels contradict.
+        bare = suffixes_differ and code.suffix
+        chosen.setdefault(code.key, Code(code.key, code.key) if bare else code)
 
-    def spelt(code: Code) -> str:
-        ours, theirs = code.suffix[:1], chosen[code.key].suffix[:1]
-        return (
-            f"{code.key}/{ours}"
-            if ours and theirs and ours != theirs
-            else chosen[code.key].spelling
-        )
+    def spelling(label: str) -> str | None:
+        if label in known_set:
+            return label
+        if label not in codes:
+            return None
+        code = codes[label]
+        behavior, class_behavior = code.suffix[:1], chosen[code.key].suffix[:1]
+        if behavior and class_behavior and behavior != class_behavior:
+            return f"{code.key}/{behavior}"
+        return chosen[code.key].spelling
 
-    return {
-        label: label if label in known_set else spelt(codes[label]) if label in codes else None
-        for label in counts
-    }
+    return {label: spelling(label) for label in counts}
 
 
 def class_codes(counts: Mapping[str, int], task: str, known: Sequence[str] = ()) -> dict[str, Code]:

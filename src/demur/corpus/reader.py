@@ -22,7 +22,7 @@ from demur.oncology.fields import FIELDS
 
 _HEADER_ADVICE = (
     "If the column of texts has another name, give it with --text. "
-    "For text files that are one report each, give their folder."
+    "For text files that are one report each, give their folder. "
 )
 
 
@@ -213,13 +213,13 @@ class Reader:
 
 def _open_with(source: Source, texts: Sequence[str], expected: Sequence[str]) -> tuple[Table, str]:
     """The table, found by the first of these names for its text that it has, and that column."""
-    errors = []
+    errors: list[InputError] = []
     for name in texts:
         try:
             table = open_table(source, (name, *expected))
             return table, table.require(name, "--text")
-        except MissingHeaderError as error:
-            errors.append(InputError(f"{error} {_HEADER_ADVICE}"))
+        except MissingHeaderError:
+            errors.append(MissingHeaderError(source.path, name, _HEADER_ADVICE))
         except InputError as error:
             errors.append(error)
     raise errors[0]

@@ -53,10 +53,12 @@ class Table:
         found = self.find(name)
         if found is None:
             hint = f" Name one with {option}." if option else ""
-            raise InputError(f"{self.path} has no column '{name}'; {self.listing()}.{hint}")
+            listed = list_names(self.columns)
+            raise InputError(f"{self.path} has no column '{name}'; its columns are {listed}.{hint}")
         return found
 
     def listing(self) -> str:
+        """For a table whose essential column has been found."""
         return f"its columns are {list_names(self.columns, self.columns)}"
 
 

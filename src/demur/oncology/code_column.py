@@ -9,15 +9,19 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from itertools import combinations
 
-from demur.base.names import find_name
+from demur.base.names import find_name, name_key
 from demur.oncology.codes import Code, parse_code
 from demur.oncology.fields import CONTEXT_TASK, field_named
 
 _ICD_O = ("site", "subsite", "histology", "morphology")
 _BLANKS = ("nan", "null")  # an exporter's, though in other columns they may be words
-_SIDES = {"left", "right", "bilateral"}
+_SIDES = {"left", "right", "bilateral", "l", "r", "lt", "rt", "lul", "lll", "rul", "rml", "rll"}
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-_DATE = re.compile(rf"\d{{4}}-\d\d-\d\d|{_MONTH}[- ]\d\d|\d\d?[- ]{_MONTH}", re.IGNORECASE)
+_DATE = re.compile(
+    rf"\d{{4}}-\d\d-\d\d|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}"
+    rf"|(\d\d?[- ])?{_MONTH}[- ]\d{{2,4}}|\d\d?[- ]{_MONTH}",
+    re.IGNORECASE,
+)
 
 
 def field_of(task: str, counts: Mapping[str, int], known: Collection[str] = ()) -> str | None:
@@ -29,7 +33,13 @@ def field_of(task: str, counts: Mapping[str, int], known: Collection[str] = ()) 
         codes = sum(count for label, count in filled.items() if parse_code(field, label))
         return 2 * codes > sum(filled.values())
 
-    return field if field and (fits(dict.fromkeys(known, 1)) or fits(counts)) else None
+    if not field or not (fits(dict.fromkeys(known, 1)) or fits(counts)):
+        return None
+    # Only a column called `histology` gives its behaviors to a task of their own.
+    if field == "histology" and name_key(task) != field:
+        codes = filter(None, (parse_code(field, label) for label in known or counts))
+        return "morphology" if len({code.suffix[:1] for code in codes} - {""}) > 1 else field
+    return field
 
 
 def context_task(classes: Mapping[str, Collection[str]]) -> str:
@@ -83,6 +93,7 @@ def bare_code(task: str, label: str) -> str | None:
 
 
 def _titles_agree(key: str, first: frozenset[str], second: frozenset[str]) -> bool:
-    """ICD-O has several names for a full code. A short one, such as C10, may be anyone's."""
+    """ICD-O's names for a full code share a word. A short code, such as C10, may be anyone's."""
     nested = first <= second or second <= first
-    return nested or (len(key) > len("C10") and not (first ^ second) & _SIDES)
+    alike = bool(first & second) and not (first ^ second) & _SIDES
+    return nested or (alike and len(key) > len("C10"))

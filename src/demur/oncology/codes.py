@@ -8,17 +8,23 @@ from typing import NamedTuple
 from demur.oncology.fields import field_named
 
 # As in "C50.4-Upper-outer quadrant". Words that hedge or add to the code are not a title.
-_HEDGE = r"(?:and|or|vs|versus|to|with|plus|not|no|possibl\w+|probabl\w+|rule|suspect\w*)\b"
-_TITLE = rf"(?:(?:\s*[-\u2013:,(]\s*|\s+)(?!{_HEDGE})(?P<title>[^\W\d][^?]*))?"
+_LINK = r"(?:and|or|to|with|plus|not?|negative|uncertain)\b"  # these may come later in a title
+_HEDGE = (
+    r".*\b(?:vs|versus|possibl\w+|probabl\w+|(?:un)?likely|favou?r\w*|susp[ei]c\w+|ruled?|r/o"
+    r"|exclud\w+|pending|unconfirmed)\b"
+)
+_TITLE = rf"(?:(?:\s*[-\u2013:,(]\s*|\s+)(?!{_LINK}|{_HEDGE})(?P<title>[^\W\d][^?]*))?"
 _TOPOGRAPHY = re.compile(
     rf"(?!.+\bC\d\d)(?P<code>C(?P<site>\d\d)(?:\.?(?P<part>\d))?)\.?{_TITLE}", re.I | re.S
 )
 _MORPHOLOGY = re.compile(
-    rf"(?!.{{4,}}(?<!\d)[89]\d{{3}})(?:M[- ]?)?(?P<histology>[89]\d{{3}})"
-    rf"(?:(?P<mark> ?[-/] ?|\.?)(?P<behavior>[012369])(?P<grade>[1-9])?)?(?:\.0+)?{_TITLE}",
+    r"(?!.{4,}(?<!\d)[89]\d{3})"  # no second code follows
+    r"(?:M[- ]?)?(?P<histology>[89]\d{3})"  # 8140, M-8140
+    r"(?:(?P<mark> ?[-/] ?|\.?)(?P<behavior>[012369])(?P<grade>[1-9])?)?"  # 8140/3, 81403, 8140/32
+    rf"(?:\.0+)?{_TITLE}",  # 81403.0, 8140/3 Adenocarcinoma
     re.I | re.S,
 )
-_DIGIT = re.compile(r"/?(?P<digit>\d)(?:\.0+)?(?:[\s\-\u2013:,(=]+(?P<title>[^\W\d].*))?", re.S)
+_DIGIT = re.compile(r"[/0]?(?P<digit>\d)(?:\.0+)?(?:[\s\-\u2013:,(=]+(?P<title>[^\W\d].*))?", re.S)
 
 # What spreadsheets make of a morphology: a quantity, or the first day of a month in the year 8140.
 _THOUSANDS = re.compile(r"[89]\d?[,.'\s]\d{3}")

@@ -16,7 +16,7 @@ MAPPED_TASK = "site"  # the second paper maps it
 _WORDS = {
     "grade": {"grade"},
     "laterality": {"laterality"},
-    "behavior": {"behavior", "behaviour"},
+    "behavior": {"behavior", "behaviour", "behav", "beh"},
     "subsite": {"subsite"},
     "histology": {"histology", "histologic", "histological", "histo", "hist"},
     "morphology": {"morphology", "morph"},
@@ -33,7 +33,7 @@ _RUN_TOGETHER = {
 def field_named(task: str) -> str | None:
     """The field that a whole word of a task's name suggests. `morphology` is two fields in one."""
     words = set(" ".join(name_words(task)).replace("sub site", "subsite").split())
-    found = [field for field, names in _WORDS.items() if words & names]
+    found = [field for field, names in _WORDS.items() if words & names and "date" not in words]
     if found[:1] == ["behavior"] and {"histology", "morphology"} & set(found):
         return "morphology"
     return found[0] if found else _RUN_TOGETHER.get(name_key(task))

@@ -17,6 +17,7 @@ SAMPLE = 3000  # texts
 LOWER_CASE, NAME_PLACES = 0.2, 0.2  # shares of a word's occurrences
 _WORD = r"[^\W\d_]+"
 _NAME = rf"{_WORD}(?:[ ,.'-]{{1,2}}{_WORD}){{0,2}}"
+_MAY_BE_NAME = re.compile(rf"\b{_WORD}\b|[^\W\d_]{{4,}}")  # also in a login, but not in `her2`
 _ROLES = "name|patient|pathologist|physician|surgeon|resident|attending|doctor|cc|from"
 _AFTER_A_TITLE = re.compile(
     rf"\b(?:(?:dr|mr|mrs|ms|miss|prof|dear|regards|sincerely)\b[.,:]?|(?:{_ROLES}) ?:"
@@ -62,4 +63,4 @@ def name_test(texts: Iterable[str]) -> Callable[[str], bool]:
         capitalised = cased and lower_case[word] < LOWER_CASE * total[word]
         return word in common or capitalised or placed[word] >= NAME_PLACES * total[word]
 
-    return lambda phrase: any(is_name(word) for word in phrase.split() if re.fullmatch(_WORD, word))
+    return lambda phrase: any(map(is_name, _MAY_BE_NAME.findall(phrase)))

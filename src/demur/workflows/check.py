@@ -71,7 +71,8 @@ def _task_lines(task: str, found: TaskCheck, reports: int) -> list[str]:
     for name, count in counts.items():
         if name not in hidden:
             others = f"  (also read from: {_some(merged[name], '; ')})" if name in merged else ""
-            lines.append(f"  {count:>9,}  {name}{others}")
+            shown = name if count > 1 else bare_code(task, name) or name
+            lines.append(f"  {count:>9,}  {shown}{others}")
     return lines + [f"  {len(hidden):>9,} classes of one report each"] * bool(hidden)
 
 

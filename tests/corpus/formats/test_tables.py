@@ -211,6 +211,9 @@ REFUSED = {
     "line 1 has several values": '{"text": ["Quixote", "b"]}',
     "not valid JSON at line 2": '[{"text": "a"},\n{"text": "Quixote"',
     "line 3 is a second header, which lacks id": "id,text,note\n1,a,b\nnote,text\nb,Quixote\n",
+    "line 3 is a second header, which lacks text": "id,text,site\n1,a,b\nsite,report,id\nb,c,2\n",
+    r"line 2 \(to 4\) may be one row or several": 'text\tid\n"Quixote\t1\nb\t2\nof 3"\t3\n',
+    "line 2 has several values": '{"text": "a", "id": 1}\n{"text": "b", "id": 2, "ID": "Quixote"}',
     "holds lists": pd.DataFrame({"text": [["Quixote", "b"]]}).to_parquet(),
     "on 2 sheets": workbook([["text"], ["Quixote"]], [["text"], ["b"]]),
     "damaged workbook": SAVED["excel"][:900],
@@ -250,11 +253,24 @@ def test_a_damaged_file_gives_reports_or_a_plain_error(way, data):
         "Patient name: Don Quixote\nCarcinoma\n",
         "Quixote,text,I was charged twice\nPanza,email,no\n",
         "id,Quixote 1547,text\n",
+        "Patient Name|Don Quixote|MRN|48-15-16\nCarcinoma\n",
+        "AB12,Don Quixote,Pathology,Final Report,Ductal carcinoma\n",
         json.dumps({"Quixote": "a report"}),
         pd.DataFrame({"Quixote": ["a"], "Final report": ["b"]}).to_parquet(),
         workbook([["Quixote", "Final report", "left"], ["Panza", "b", "right"]]),
     ],
-    ids=["csv", "tsv", "report", "a cell is a name", "id", "json", "parquet", "excel"],
+    ids=[
+        "csv",
+        "tsv",
+        "report",
+        "a cell is a name",
+        "id",
+        "pairs",
+        "headings",
+        "json",
+        "parquet",
+        "excel",
+    ],
 )
 def test_a_first_row_that_may_be_a_report_is_never_quoted(tmp_path, content):
     with pytest.raises(InputError) as refusal:
@@ -283,11 +299,21 @@ def test_quotation_marks_that_quote_no_cell_are_text(tmp_path, delimiter, texts)
     assert opened(tmp_path, content).read()["text"].tolist() == texts
 
 
+def test_a_report_whose_cells_are_names_of_columns_is_no_header(tmp_path):
+    assert values(opened(tmp_path, "id,text,channel\n2,channel,text\n"))[0][:2] == ["2", "channel"]
+
+
+def test_a_byte_order_mark_rules_out_windows_1252(tmp_path):
+    with pytest.raises(InputError, match="Line 2 of"):
+        opened(tmp_path, b"\xef\xbb\xbfid,text\n1,patient\x92s\n").read()
+
+
+@pytest.mark.parametrize("text", ["lésion bénigne", "Ki-67 ≥ 20%", "β-catenin", "肺腺癌"])
 @pytest.mark.parametrize("block", [64, streams.BLOCK])
 @pytest.mark.parametrize("at", [0, 15, 30])
-def test_a_stray_byte_among_utf_8_is_refused_with_its_line(tmp_path, monkeypatch, block, at):
+def test_a_stray_byte_among_utf_8_is_refused_with_its_line(tmp_path, monkeypatch, block, at, text):
     monkeypatch.setattr(streams, "BLOCK", block)
-    rows = ["1,lésion bénigne\n".encode()] * 30
+    rows = [f"1,{text}\n".encode()] * 30
     rows.insert(at, "2,4 µm\n".encode("cp1252"))
     with pytest.raises(InputError, match=f"Line {at + 2} of .* --encoding"):
         opened(tmp_path, b"id,text\n" + b"".join(rows)).read()
@@ -313,7 +339,9 @@ def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding, text)
     )
 
 
-@pytest.mark.parametrize("text", ["café", "coração NÃO", "Größe ····", "«\xa0été\xa0»", "1½ cm³"])
+@pytest.mark.parametrize(
+    "text", ["café", "coração NÃO", "Größe ····", "«\xa0été\xa0»", "1½ cm³x3", "cyst†see"]
+)
 def test_windows_1252_needs_no_option_even_at_the_very_end(tmp_path, text):
     assert values(opened(tmp_path, f"id,text\n1,{text}".encode("cp1252")))[0][1] == text
 
@@ -348,6 +376,18 @@ def test_parquets_types_read_as_they_would_be_typed(tmp_path):
     assert values(Reader(tmp_path / "a.parquet")) == expected
 
 
+@pytest.mark.parametrize("kind", [pa.binary(), pa.binary(16)])
+def test_parquets_bytes_are_text_or_a_uuid(tmp_path, kind):
+    key = uuid.UUID(int=2**127 + 7)
+    table = {
+        "id": pa.array([b"S21-000000000042", key.bytes], kind),
+        "text": pa.array([8140.3, 8140], pa.float32()),
+    }
+    pq.write_table(pa.table(table), tmp_path / "a.parquet")
+    found = values(Reader(tmp_path / "a.parquet", TEXT_ONLY))
+    assert [row[:2] for row in found] == [["S21-000000000042", "8140.3"], [str(key), "8140"]]
+
+
 def test_a_folder_of_parquet_parts_is_one_table(tmp_path):
     parts = {
         "site=C50/part-10.parquet": {"text": ["c"], "Grade": [2]},
@@ -371,6 +411,7 @@ def test_a_folder_of_parquet_parts_is_one_table(tmp_path):
     [
         ("0000", "0042"),
         ('"S"00\\-000', "S00-042"),
+        ("[Blue][$-409]0000_ ", "0042"),
         ("00;-00", "42"),
         ("0.00", "42"),
         ("#,##0", "42"),

@@ -9,6 +9,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, tee
 
@@ -26,6 +27,8 @@ from demur.corpus.table import Source, Table, from_rows
 
 _DELIMITERS = ",\t;|"
 _UNDELIMITED = "\x1f"  # in a file of one column, a comma is text
+_UNCLOSED = "has a quotation mark that is not closed where its cell ends"
+_AMBIGUOUS = "may be one row or several with stray quotation marks; save the file with commas"
 _QUOTE, _LF, _CR, _TAB = b'"\n\r\t'
 
 
@@ -114,10 +117,8 @@ class _Delimited:
         lead = table.column(picker.positions[0])
         short = pc.less_equal(pc.binary_length(lead), picker.longest_name)
         doubtful = blank = table.filter(pc.or_(short, pc.utf8_is_space(lead)))
-        essential = r"[\s_-]*".join(rf"\x{{{ord(each):x}}}" for each in picker.essential)
-        pattern = rf"(?i)^[\s\x{{feff}}]*{essential}\s*$"
         for at in range(picker.width if doubtful.num_rows else 0):
-            if pc.any(pc.match_substring_regex(doubtful[at], pattern)).as_py():
+            if pc.any(pc.match_substring_regex(doubtful[at], picker.wanted_name.pattern)).as_py():
                 return None
             blank = blank.filter(pc.equal(pc.utf8_trim_whitespace(blank[at]), ""))
         return None if blank.num_rows else table
@@ -133,26 +134,27 @@ class _Delimited:
             rows = csv.reader(
                 ahead, delimiter=self.delimiter, skipinitialspace=self.spaced, strict=True
             )
-            start = line
-            try:
+            start, joined = line, False
+            with suppress(csv.Error):
                 for cells in rows:
                     first, last = line + 1, start + rows.line_num
-                    if last > first and self._are_plain_rows(cells, picker.width):
-                        raise csv.Error
+                    if joined := last > first and self._are_plain_rows(cells, picker.width):
+                        break
                     while line < last:
                         next(pending)
                         line += 1
                     if cells and (row := picker.pick(cells, "line", first, last)):
                         yield row
-                return
-            except csv.Error:
-                first, last = line + 1, start + rows.line_num
-            if plain := self._unquoted(next(pending), picker.width):
+                else:
+                    return
+            first, last = line + 1, start + rows.line_num
+            plain = self._unquoted(next(pending), picker.width)
+            ambiguous = joined and picker.width == 2  # a text may well have one tab in each line
+            if plain and not ambiguous:
                 line += 1
                 yield from filter(None, [picker.pick(plain, "line", line, line)])
             else:
-                reason = "has a quotation mark that is not closed where its cell ends"
-                picker.log.refuse(place("line", first, last), reason)
+                picker.log.refuse(place("line", first, last), _AMBIGUOUS if joined else _UNCLOSED)
                 deque(islice(pending, last - first), maxlen=0)
                 line = last
 
@@ -170,7 +172,7 @@ class _Delimited:
 
     def _are_plain_rows(self, cells: Sequence[str], width: int) -> bool:
         """Whether what parsed as one row of a tab-separated file is several, with stray marks."""
-        if self.delimiter != "\t" or width < 3:
+        if self.delimiter != "\t":
             return False
         rows = re.split("\r\n|\r|\n", "\t".join(cells))
         return all(row.count("\t") == width - 1 for row in rows)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -44,9 +44,8 @@ def _table(
             if not isinstance(found, dict):
                 log.refuse(f"{unit} {number}", "is not one whole JSON object")
                 continue
-            if respell:
-                found = {spelt[key]: value for key, value in found.items() if key in spelt}
             try:
+                found = _respelt(found, spelt) if respell else found
                 yield [cell if type(cell) is str else _cell(cell) for cell in map(found.get, names)]
             except ValueError:
                 log.refuse(f"{unit} {number}", "has several values, or an object, in place of one")
@@ -55,6 +54,15 @@ def _table(
         return from_rows(rows(names, log), names)
 
     return Table(source.path, list({name_key(key): key for key in keys}.values()), read)
+
+
+def _respelt(found: dict[str, Any], spelt: Mapping[str, str]) -> dict[str, Any]:
+    """Where `id` and `ID` are in one object, they must agree."""
+    cells: dict[str, Any] = {}
+    for key, value in found.items():
+        if key in spelt and value is not None and cells.setdefault(spelt[key], value) != value:
+            raise ValueError
+    return cells
 
 
 def _cell(value: Any) -> str | None:

@@ -32,15 +32,20 @@ def padded_numbers(file: IO[bytes], sheet: str) -> dict[tuple[int, int], str]:
         }
 
 
+def _positive(number_format: str) -> str:
+    """The part for positive numbers, less its colour, locale and padding."""
+    return re.sub(r'("[^"]*"|\\.)|\[[^\]]*\]|_.', r"\1", number_format.partition(";")[0])
+
+
 def _pads(number_format: str) -> bool:
-    positive = number_format.partition(";")[0]
+    positive = _positive(number_format)
     digits = [piece[3] for piece in _PIECE.findall(positive)]
     return bool(_PADDED.fullmatch(positive)) and digits.count("0") > 1
 
 
 def _shown(number: int, number_format: str) -> str:
     """Digits fill the placeholders from the right, and the first takes any that are left."""
-    pieces, digits, shown = _PIECE.findall(number_format.partition(";")[0]), str(number), ""
+    pieces, digits, shown = _PIECE.findall(_positive(number_format)), str(number), ""
     first = next(at for at, piece in enumerate(pieces) if piece[3])
     for at, (*literals, placeholder) in reversed(list(enumerate(pieces))):
         taken = "" if not placeholder else digits if at == first else digits[-1:]

@@ -17,6 +17,7 @@ from demur.corpus.read_log import ReadLog
 from demur.corpus.table import Table, as_text
 
 _ROWS = 256  # few, because their size is unknown until they are decoded
+_NOT_TEXT = re.compile("[\0-\x08\ufffd]")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -55,6 +56,14 @@ def open_dataset(folder: Path, names: Sequence[str]) -> Table:
     return Table(folder, list({name_key(name): name for name in every}.values()), read)
 
 
+def _text_or_uuid(raw: bytes | None) -> str | None:
+    """Some writers store a UUID as bare bytes."""
+    if raw is None:
+        return None
+    is_uuid = len(raw) == 16 and _NOT_TEXT.search(raw.decode(errors="replace"))
+    return str(UUID(bytes=raw)) if is_uuid else raw.decode()
+
+
 def _partition(name: str) -> dict[str, str | None]:
     pairs = (each.split("=", 1) for each in name.split("/")[:-1] if "=" in each)
     return {key: None if value == _NULL_PARTITION else unquote(value) for key, value in pairs}
@@ -66,6 +75,10 @@ def _strings(cells: pa.Array, name: str, path: Path) -> pa.Array:
         return cells
     if pa.types.is_string(kind):
         return cells.cast(pa.large_string())
+    if kind == pa.uuid():
+        return pa.array(map(as_text, cells.to_pylist()), pa.large_string())
+    if kind in (pa.binary(), pa.large_binary(), pa.binary(16)):
+        return pa.array(map(_text_or_uuid, cells.to_pylist()), pa.large_string())
     if isinstance(kind, pa.BaseExtensionType):
         return _strings(cells.storage, name, path)
     if pa.types.is_dictionary(kind):
@@ -76,10 +89,8 @@ def _strings(cells: pa.Array, name: str, path: Path) -> pa.Array:
             raise InputError(f"In {path}, the column '{name}' holds lists or records.")
         only = [each[0] if each else None for each in cells.to_pylist()]
         return _strings(pa.array(only, kind.value_type), name, path)
-    if kind == pa.binary(16):
-        return pa.array(
-            [each and str(UUID(bytes=each)) for each in cells.to_pylist()], pa.large_string()
-        )
+    if kind == pa.float32():  # by way of its shortest spelling, or 8140.3 gains digits
+        return _strings(cells.cast(pa.string()).cast(pa.float64()), name, path)
     typed = (pa.types.is_floating, pa.types.is_decimal, pa.types.is_temporal, pa.types.is_boolean)
     if any(test(kind) for test in typed):
         return pa.array(map(as_text, cells.to_pylist()), pa.large_string())

@@ -21,9 +21,11 @@ _GZIP = b"\x1f\x8b"
 _USUAL = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 # Nearly any bytes are valid Windows-1252, but these mean that they were written as something else.
 _GARBLED = re.compile(
-    rb"[\xc2\xc3][\x80-\xbf]|\xe2\x80"  # accents and punctuation in UTF-8
-    rb"|[\xb0-\xb6\xb8-\xff]{4}"  # a word in another script
-    rb"|[a-z][\x82-\x84\x86-\x88\x8e\xb3\xb9\xbf][a-z]"  # a symbol in place of a letter
+    rb"[\xc2-\xc5\xce-\xd1][\x80-\xbf]"  # accents, Greek and Cyrillic in UTF-8
+    rb"|[\xe2\xef][\x80-\xbf]{2}"  # its punctuation, symbols and byte-order mark
+    rb"|(?:[\xe0-\xef][\x80-\xbf]{2}){2}"  # its Asian scripts
+    rb"|[\xb0-\xb6\xb8-\xff]{4}"  # a word in another encoding's script
+    rb"|[a-z](?:[\x82-\x84\x87\x88\x8e\xb9\xbf]|(?<!m)\xb3)[a-z]"  # a symbol in place of a letter
 )
 
 
@@ -68,7 +70,7 @@ def utf8_blocks(source: Source) -> Iterator[bytes]:
         encoding = codecs.lookup(source.encoding or _detect(block)).name
         rest: Iterator[bytes] = chain([block.removeprefix(codecs.BOM_UTF8)], blocks)
         if encoding == "cp1252" and not source.encoding:
-            rest = map(_unless_garbled, rest)
+            rest = map(_unless_garbled, chain([block], blocks))
         if encoding not in ("utf-8", "utf-8-sig"):
             rest = (
                 text.removeprefix("\ufeff").encode() for text in codecs.iterdecode(rest, encoding)
@@ -88,7 +90,7 @@ def encoding_error(source: Source) -> InputError:
                 break
     return InputError(
         f"Line {line} of {source.path} is not text in {encoding.removesuffix('-sig').upper()}. "
-        "If the whole file has another encoding, name it with --encoding."
+        "If the whole file has another encoding, name it, as in --encoding cp1252."
     )
 
 
