@@ -68,9 +68,9 @@ def spellings(
         if label not in codes:
             return None
         code = codes[label]
-        behavior, class_behavior = code.suffix[:1], chosen[code.key].suffix[:1]
-        if behavior and class_behavior and behavior != class_behavior:
-            return f"{code.key}/{behavior}"
+        digit, class_digit = code.suffix[:1], chosen[code.key].suffix[:1]
+        if digit and class_digit and digit != class_digit:
+            return f"{code.key}/{digit}"
         return chosen[code.key].spelling
 
     return {label: spelling(label) for label in counts}
