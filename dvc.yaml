@@ -66,7 +66,13 @@ stages:
       - work/run.json: {cache: false}
   gate:
     cmd: ./run.sh stage gate
-    deps: [pipelines/gate.py, work/inputs/gate.json, work/evaluation.json, work/run.json]
+    deps:
+      - pipelines/gate.py
+      - work/inputs/gate.json
+      - work/data
+      - work/model
+      - work/evaluation.json
+      - work/run.json
     outs:
       - work/gate.json: {cache: false}
 

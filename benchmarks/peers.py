@@ -43,6 +43,7 @@ def tf_idf(train, test, tasks, min_df=1):
         tasks, held_out, probabilities(np.arange(len(train)), test.text), strict=True
     ):
         labels, names = classes[task]
-        codes[task] = np.append(names.to_numpy(object), None)[certify(table, labels).answers(new)]
+        abstainer = certify(table, labels, minus_one="missing")
+        codes[task] = np.append(names.to_numpy(object), None)[abstainer.answers(new)]
     frame = pd.DataFrame(codes, dtype="string")
     return frame.assign(auto=frame.notna().all(axis=1)).astype(dict.fromkeys(tasks, "str"))

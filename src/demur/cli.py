@@ -19,6 +19,7 @@ from demur.diagnosis.settings import CohortSettings, DiagnosisSettings
 from demur.topology.settings import TopologySettings
 
 PATH = click.Path(path_type=Path)
+BAD_VERDICT = 3  # the exit status of a command that worked, and whose result has `failed`
 
 
 def setting(owner: type[Settings], name: str, help: str, **option: Any) -> Callable:
@@ -36,6 +37,9 @@ model_argument = click.argument("model", type=PATH)
 data_argument = click.argument("data", type=PATH)
 task_option = click.option("--task", metavar="T", help="The task, if the model has several.")
 device_option = setting(TrainingSettings, "device", "auto, cpu or cuda.")
+drift_option = click.option(
+    "--drift-check/--no-drift-check", default=True, help="Withhold classes that have drifted."
+)
 hierarchy_option = click.option(
     "--hierarchy", metavar="FILE", help="A table of related classes, or 'none'. [default: built in]"
 )
@@ -81,6 +85,8 @@ def command(*column_options: str) -> Callable[[Callable[..., object]], click.Com
                     options["columns"] = _column_names(**given)
                 if (result := work(**options)) is not None:
                     click.echo(result)
+                if getattr(result, "failed", False):
+                    raise SystemExit(BAD_VERDICT)
             except InputError as error:
                 raise click.ClickException(str(error)) from None
             except BrokenPipeError:  # click ends quietly when its output is closed, as by `head`
@@ -180,6 +186,7 @@ def train(data: Path, columns: ColumnNames, out: Path, accuracy: str, **settings
 @data_argument
 @out("A .csv or .parquet file, for the codes.")
 @click.option("--worklist", type=PATH, help="A .csv or .parquet file, for what a person must do.")
+@drift_option
 @device_option
 def predict(**options: Any) -> object:
     """Code each text of DATA, or abstain."""
@@ -192,12 +199,64 @@ def predict(**options: Any) -> object:
 @model_argument
 @data_argument
 @out("A .json file.")
+@click.option("--check", is_flag=True, help="Exit with status 3 if a promise is not met.")
 @device_option
 def evaluate(**options: Any) -> object:
     """Score a model on labelled DATA, and audit its promise."""
     from demur.workflows.evaluate import evaluate
 
     return evaluate(**options)
+
+
+@command(*TEXTS, "by")
+@model_argument
+@data_argument
+@out("An .html or .json file.")
+@device_option
+def monitor(**options: Any) -> object:
+    """Show what has changed in DATA, without labels. Status 3 means drift."""
+    from demur.workflows.monitor import monitor
+
+    return monitor(**options)
+
+
+@command(*TEXTS, "group", "keep")
+@model_argument
+@data_argument
+@out("A .csv or .parquet file, with the texts and an empty column for each task.")
+@click.option("--size", type=int, metavar="N", help="[default: enough to prove the promise]")
+@click.option("--seed", default=0, show_default=True, help="Another seed draws other reports.")
+@device_option
+def sample(**options: Any) -> object:
+    """Draw coded reports at random, for people to code blind."""
+    from demur.workflows.sample import sample
+
+    return sample(**options)
+
+
+@command(*LABELLED)
+@model_argument
+@data_argument
+@out("A folder, for the same weights with the new certificate.")
+@device_option
+def recertify(**options: Any) -> object:
+    """Certify a model anew on labelled DATA. Status 3 means that a task is lost."""
+    from demur.workflows.recertify import recertify
+
+    return recertify(**options)
+
+
+@command(*LABELLED)
+@model_argument
+@click.argument("model2", type=PATH)
+@data_argument
+@out("A .json file.")
+@device_option
+def compare(**options: Any) -> object:
+    """Test two models on labelled DATA. Status 3 means that MODEL2 is worse."""
+    from demur.workflows.compare import compare
+
+    return compare(**options)
 
 
 @command(*TEXTS)
@@ -221,6 +280,7 @@ def explain(task: str | None, top: int, **options: Any) -> object:
 @click.option("--scheduler", required=True, metavar="ADDRESS", help="A running Dask scheduler.")
 @out("A folder, which gets one .parquet file for each of FILES.")
 @click.option("--task", metavar="T", help="Explain this task instead of predicting.")
+@drift_option
 def distribute(**options: Any) -> object:
     """Predict or explain many FILES on a Dask cluster."""
     from demur.workflows.distribute import distribute

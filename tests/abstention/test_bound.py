@@ -131,6 +131,25 @@ def test_bad_probabilities_are_refused(p, labels):
         certify(p, labels)
 
 
+def test_minus_one_must_be_explained_and_an_unseen_label_is_an_error():
+    numbers = np.arange(2000) % 2
+    p, gap = np.eye(2)[numbers] * 0.8 + 0.1, np.arange(2000) % 10 < 2
+    with pytest.raises(InputError, match="minus_one='missing' or 'unseen'"):
+        certify(p, np.where(gap, -1, numbers))
+    names = np.array(["a", "b"], object)[numbers]
+    for meaning, label, status in (("missing", None, "met"), ("unseen", "c", "not met")):
+        assert certify(p, np.where(gap, -1, numbers), minus_one=meaning).outcome.status == status
+        assert certify(p, np.where(gap, label, names), classes=["a", "b"]).outcome.status == status
+
+
+def test_easy_reports_do_not_pay_for_codes_that_are_as_likely_wrong():
+    rng, unsure = np.random.default_rng(0), np.arange(5000) % 50 == 0
+    first = np.where(unsure, 0.55, 0.999)
+    p = np.column_stack([first, 1 - first])
+    answers = certify(p, (unsure & (rng.random(5000) < 0.5)).astype(int)).answers(p)
+    assert ((answers == -1) == unsure).all()
+
+
 def test_a_nearly_constant_task_is_not_determined_by_the_others():
     fine = np.arange(1000) % 10
     found = find_dependencies(np.stack([fine, fine // 5, np.arange(1000) < 7], 1), [10, 2, 2])

@@ -45,9 +45,20 @@ DELETIONS = {
 def test_the_demo_never_displaces_a_real_champion_and_a_failure_loses_the_alias(settings):
     with connect(settings) as registry:
         real, demo = log(registry), log(registry, synthetic=True)
-        assert [registry.record_gate(run, passed=True) for run in (real, demo)] == [True, False]
+        assert registry.record_gate(real, passed=True) is None
+        assert "it is synthetic" in registry.record_gate(demo, passed=True)
         registry.record_gate(real, passed=False)
         assert registry.champion() is None
+
+
+def test_an_objection_keeps_the_champion_and_is_logged(settings):
+    with connect(settings) as registry:
+        first, second = log(registry), log(registry)
+        registry.record_gate(first, passed=True)
+        registry.record_gate(second, True, "it is worse than version {}".format)
+        assert registry.champion() == first.version
+        tags = registry.client.get_run(second.run_id).data.tags
+    assert (tags["gate"], tags["champion"]) == ("passed", "no: it is worse than version 1")
 
 
 def test_the_champion_outlives_its_run_and_its_experiment(settings, tmp_path):
@@ -55,7 +66,7 @@ def test_the_champion_outlives_its_run_and_its_experiment(settings, tmp_path):
         real = log(registry)
         registry.record_gate(real, passed=True)
         DELETIONS["experiment"](registry, real)
-        assert not registry.record_gate(log(registry, synthetic=True), passed=True)
+        assert "it is synthetic" in registry.record_gate(log(registry, synthetic=True), passed=True)
     assert Path(download_model(settings, None, str(tmp_path)), "MLmodel").read_text() == real.run_id
 
 
@@ -75,8 +86,8 @@ def test_after_a_deletion_the_run_is_logged_again(settings, deleted):
 
     with connect(settings) as registry:
         second = log(registry)
-        assert not registry.record_gate(first, passed=True)
-        assert registry.record_gate(second, passed=True)
+        assert "deleted" in registry.record_gate(first, passed=True)
+        assert registry.record_gate(second, passed=True) is None
         assert registry.champion() == second.version
 
 

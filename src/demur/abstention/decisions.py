@@ -17,8 +17,9 @@ class Reason(IntEnum):
     ACCURACY_NOT_PROVED = 3
     CONTRADICTION = 4
     UNFAMILIAR = 5
-    NOT_APPLICABLE = 6
-    EMPTY_TEXT = 7
+    DRIFT = 6
+    NOT_APPLICABLE = 7
+    EMPTY_TEXT = 8
 
     @property
     def text(self) -> str:
@@ -30,6 +31,7 @@ class Decisions(Rows):
     reasons: np.ndarray  # (reports, tasks)
     confidence: np.ndarray  # (reports, tasks) the chance that the guess is right
     auto: np.ndarray  # (reports,) the whole report needs no person
+    familiarity: np.ndarray  # (reports, tasks) 1 is usual for the class guessed
 
 
 def expected_errors(reasons: np.ndarray, confidence: np.ndarray) -> np.ndarray:

@@ -12,6 +12,8 @@ from demur.abstention.structure import Dependency, Exemption, find_exemptions
 from demur.abstention.summary import ScoreSummary
 from demur.base.rows import Rows
 
+LEAST_CONFIDENCE = 2 / 3  # or a task's easy reports would pay for codes that are likely wrong
+
 
 @dataclass(frozen=True)
 class GateResult(Rows):
@@ -20,6 +22,7 @@ class GateResult(Rows):
     reasons: np.ndarray
     expected_loss: np.ndarray
     confidence: np.ndarray
+    familiarity: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -45,14 +48,16 @@ class Gates:
 
     def apply(self, summary: ScoreSummary) -> GateResult:
         guesses = summary.guesses
-        reasons = np.zeros(guesses.shape, np.int8)
+        estimates = [head.predict(summary.head_inputs[:, i]) for i, head in enumerate(self.heads)]
+        expected_loss, confidence = np.stack(estimates, axis=2)
+        reasons = (Reason.LOW_CONFIDENCE * (confidence < LEAST_CONFIDENCE)).astype(np.int8)
+        familiarity = np.ones(guesses.shape)
         for dependency in self.dependencies:
             reasons[dependency.contradicted(guesses), dependency.fine] = Reason.CONTRADICTION
         for task, gate in enumerate(self.novelty):
-            familiar = gate.accepts(summary.novelty_features[:, task], guesses[:, task])
-            reasons[~familiar, task] = Reason.UNFAMILIAR
+            familiarity[:, task] = gate.ratios(summary.novelty_features[:, task], guesses[:, task])
+            reasons[familiarity[:, task] < gate.min_ratio, task] = Reason.UNFAMILIAR
         for exemption in self.exemptions:
             reasons[exemption.applies(guesses), exemption.task] = Reason.NOT_APPLICABLE
         reasons[summary.empty] = Reason.EMPTY_TEXT
-        estimates = [head.predict(summary.head_inputs[:, i]) for i, head in enumerate(self.heads)]
-        return GateResult(reasons, *np.stack(estimates, axis=2))
+        return GateResult(reasons, expected_loss, confidence, familiarity)

@@ -18,13 +18,20 @@ class HeldOut(ScoreSummary):
     labels: np.ndarray  # (reports, tasks) class numbers; -1 is missing
     losses: np.ndarray  # (reports, tasks) the cross-entropy h of each prediction
     patients: np.ndarray  # (reports,)
+    deployed: np.ndarray  # (reports,) scored by the network that is deployed, not by another fold's
 
     @classmethod
     def of(
         cls, scores: Scores, summary: ScoreSummary, labels: np.ndarray, patients: np.ndarray
     ) -> "HeldOut":
-        losses = scores.cross_entropy(labels)
-        return cls(**vars(summary), labels=labels, losses=losses, patients=patients)
+        losses, deployed = scores.cross_entropy(labels), np.ones(len(labels), bool)
+        return cls(
+            **vars(summary), labels=labels, losses=losses, patients=patients, deployed=deployed
+        )
+
+    @property
+    def mean_loss(self) -> float:
+        return float(self.losses[self.labels >= 0].mean())
 
     @classmethod
     def load(cls, path: Path) -> "HeldOut":

@@ -76,10 +76,10 @@ class NoveltyGate:
             means.tolist(), min(ALWAYS_ACCEPTED, float(np.quantile(ratios[right], 1 - ACCEPTED)))
         )
 
-    def accepts(self, features: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+    def ratios(self, features: np.ndarray, guesses: np.ndarray) -> np.ndarray:
         if not self.class_means:
-            return np.ones(len(guesses), bool)
-        return (features / self._means[guesses]).mean(1) >= self.min_ratio
+            return np.ones(len(guesses))
+        return (features / self._means[guesses]).mean(1)
 
     @cached_property
     def _means(self) -> np.ndarray:

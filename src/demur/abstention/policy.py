@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from demur.abstention.baseline import Baseline
 from demur.abstention.decisions import Decisions, Reason, expected_errors
 from demur.abstention.gates import GateResult, Gates
+from demur.abstention.structure import Prerequisite
 from demur.abstention.summary import ScoreSummary
 
 
@@ -31,17 +33,32 @@ class Policy:
     gates: Gates | None = None
     thresholds: list[TaskThreshold] = field(default_factory=list)
     auto_threshold: float | None = None  # the most expected errors that a whole report may have
+    prerequisites: list[Prerequisite] = field(default_factory=list)
+    baselines: list[Baseline] = field(default_factory=list)  # by task, for the drift check
 
     def decide(self, summary: ScoreSummary) -> Decisions:
         if self.gates is None:
             reasons = np.where(summary.declined, Reason.LOW_CONFIDENCE, Reason.CODED)
             reasons[summary.empty] = Reason.EMPTY_TEXT
-            return Decisions(reasons, summary.probability, np.count_nonzero(reasons, axis=1) == 0)
+            auto = np.count_nonzero(reasons, axis=1) == 0
+            return Decisions(reasons, summary.probability, auto, np.ones(reasons.shape))
         gated = self.gates.apply(summary)
         reasons = apply_thresholds(self.thresholds, summary.guesses, gated)
+        reasons = self.propagate(reasons, summary.guesses)
         limit = -1.0 if self.auto_threshold is None else self.auto_threshold
         auto = expected_errors(reasons, gated.confidence) <= limit
-        return Decisions(reasons, gated.confidence, auto)
+        return Decisions(reasons, gated.confidence, auto, gated.familiarity)
+
+    def propagate(self, reasons: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+        """An answer that rests on a declined guess is declined too, for the same reason."""
+        reasons = reasons.copy()
+        for each in self.prerequisites:
+            rests = reasons[:, each.task] == Reason.CODED
+            reasons[rests, each.task] = reasons[rests, each.needs]
+        for exemption in self.gates.exemptions if self.gates else ():
+            rests = exemption.applies(guesses) & (reasons[:, exemption.by] != Reason.CODED)
+            reasons[rests, exemption.task] = reasons[rests, exemption.by]
+        return reasons
 
 
 def apply_thresholds(

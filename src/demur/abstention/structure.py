@@ -1,11 +1,13 @@
 """How the tasks relate: which determines which, and which reports have no label for a task."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
 
 from demur.abstention.bound import upper_bound
+from demur.oncology.fields import prerequisites
 
 DETERMINES = 0.97  # of the errors of guessing one task that knowing the other must remove
 
@@ -33,6 +35,18 @@ class Exemption:
 
     def applies(self, guesses: np.ndarray) -> np.ndarray:
         return np.isin(guesses[:, self.by], self.classes)
+
+
+@dataclass(frozen=True)
+class Prerequisite:
+    """The task `task` is coded only where the task `needs` is."""
+
+    task: int
+    needs: int
+
+
+def find_prerequisites(tasks: Sequence[str]) -> list[Prerequisite]:
+    return [Prerequisite(*pair) for pair in prerequisites(tasks).items()]
 
 
 def find_dependencies(labels: np.ndarray, classes: list[int]) -> list[Dependency]:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from demur.abstention.decisions import expected_errors, wholly_right
+from demur.abstention.baseline import Baseline
+from demur.abstention.decisions import Reason, expected_errors, wholly_right
 from demur.abstention.gates import GateResult, Gates
 from demur.abstention.held_out import HeldOut
 from demur.abstention.policy import Policy, TaskThreshold, apply_thresholds
 from demur.abstention.search import ThresholdCurve, TuningResult, choose, explain_failure
 from demur.abstention.settings import PROMISE
-from demur.abstention.structure import Dependency
+from demur.abstention.structure import Dependency, Prerequisite
 from demur.corpus.splits import assign_folds
 
 CLASS_PRECISION = 0.9  # smoothed by Laplace's rule, which takes eight right answers at least
@@ -29,6 +30,7 @@ class _Gated(GateResult):
     guesses: np.ndarray
     labels: np.ndarray
     patients: np.ndarray
+    deployed: np.ndarray
 
     @classmethod
     def of(cls, gates: Gates, held_out: HeldOut) -> "_Gated":
@@ -37,6 +39,7 @@ class _Gated(GateResult):
             guesses=held_out.guesses,
             labels=held_out.labels,
             patients=held_out.patients,
+            deployed=held_out.deployed,
         )
 
 
@@ -51,6 +54,7 @@ def tune(
     promises: Sequence[float],
     dependencies: Sequence[Dependency] = (),
     seed: int = 0,
+    prerequisites: Sequence[Prerequisite] = (),
 ) -> tuple[Policy, list[TuningResult]]:
     """The policy, and the result for each task and then for the whole report."""
     fold = assign_folds(held_out.patients, FOLDS, seed)
@@ -69,9 +73,36 @@ def tune(
     else:
         gates, fitted = fit(fold >= 0)
         for_tasks = for_auto = [split(*fit(fold != k), fold == k) for k in np.unique(fold)]
-    results = [_tune_task(task, for_tasks, promise, seed) for task, promise in enumerate(promises)]
-    whole = _tune_auto(for_auto, results, seed)
-    return Policy(gates, _thresholds(results, fitted), whole.threshold), [*results, whole]
+    needs, tuned = {each.task: each.needs for each in prerequisites}, dict[int, TuningResult]()
+    for task in sorted(range(len(promises)), key=needs.__contains__):
+        splits = for_tasks
+        if task in needs:
+            splits = [_where_coded(each, needs[task], tuned[needs[task]]) for each in splits]
+        tuned[task] = _tune_task(task, splits, promises[task], seed)
+    results = [tuned[task] for task in range(len(promises))]
+    whole, thresholds = _tune_auto(for_auto, results, seed), _thresholds(results, fitted)
+    baselines = _baselines(gates, thresholds, fitted)
+    policy = Policy(gates, thresholds, whole.threshold, list(prerequisites), baselines)
+    return policy, [*results, whole]
+
+
+def _where_coded(split: _Split, task: int, result: TuningResult) -> _Split:
+    """The split with every task declined on the test reports where this one is."""
+    threshold, test = _threshold(task, result.threshold, result.promise, split.fit), split.test
+    declined = threshold.reasons(test.guesses[:, task], test.expected_loss[:, task])
+    declined = np.maximum(declined, test.reasons[:, task])[:, None]
+    return _Split(split.fit, replace(test, reasons=np.maximum(test.reasons, declined)))
+
+
+def _baselines(gates: Gates, thresholds: list[TaskThreshold], fitted: _Gated) -> list[Baseline]:
+    reasons, baselines = apply_thresholds(thresholds, fitted.guesses, fitted), []
+    for task, gate in enumerate(gates.novelty):
+        own = reasons[:, task] < Reason.NOT_APPLICABLE, task
+        coded, deployed = reasons[own] == Reason.CODED, fitted.deployed[own[0]]
+        baselines.append(
+            Baseline.fit(gate, fitted.guesses[own], fitted.familiarity[own], coded, deployed)
+        )
+    return baselines
 
 
 def _thresholds(results: Sequence[TuningResult], fitted: _Gated) -> list[TaskThreshold]:
@@ -116,7 +147,10 @@ def _tune_task(task: int, splits: list[_Split], promise: float, seed: int) -> Tu
 
     if result := choose(trace(map(kept_at, alphas)), promise, seed):
         return result
-    # A failure is explained without the class gate, which more reports would open.
+    # A failure is explained without the class gate, which more reports would open, and with the
+    # unsure guesses, which may be all that a weak model has.
+    eligible = tested.reasons[:, task] <= Reason.LOW_CONFIDENCE
+    alphas = _candidates(loss[eligible]) / 2
     return explain_failure(trace(eligible & (loss <= 2 * alpha) for alpha in alphas), promise)
 
 

@@ -32,6 +32,7 @@ class Answers(Rows):
     confidence: np.ndarray
     patients: np.ndarray
     new: np.ndarray  # not among the training reports, so a verdict may count them
+    copied: np.ndarray  # the label may be the model's own code
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,12 @@ class LabelledDecisions(Rows):
     auto: np.ndarray  # (reports,)
     patients: np.ndarray
     new: np.ndarray
+    copied: np.ndarray  # (reports, tasks)
 
     def of_task(self, task: int) -> Answers:
         right, coded = self.guesses[:, task] == self.labels[:, task], self.reasons[:, task] == 0
-        answers = Answers(right, coded, right, self.confidence[:, task], self.patients, self.new)
+        confidence, copied = self.confidence[:, task], self.copied[:, task]
+        answers = Answers(right, coded, right, confidence, self.patients, self.new, copied)
         return answers[self.labels[:, task] >= 0]
 
     def overall(self) -> Answers:
@@ -58,6 +61,7 @@ class LabelledDecisions(Rows):
             np.where(missing, 1, self.confidence).prod(1),
             self.patients,
             self.new,
+            self.copied.max(1),
         )
         return answers[np.flatnonzero(~missing.all(1))]
 
@@ -138,9 +142,11 @@ def _verdict(answers: Answers, promise: float) -> Verdict:
     once = bound.once_each(audited, answers.patients, order)
     # The promise must hold for a patient's report, and for reports as they come.
     right = round(min(_share(answers.right[rows]) or 0 for rows in (once, audited)) * len(once))
-    if bound.lower_bound(right, len(once)) >= promise:
-        return "met"
-    return "not met" if bound.upper_bound(right, len(once)) < promise else "too few cases to tell"
+    if bound.upper_bound(right, len(once)) < promise:
+        return "not met"
+    if answers.copied[audited].any():
+        return "labels not independent"
+    return "met" if bound.lower_bound(right, len(once)) >= promise else "too few cases to tell"
 
 
 def _share(flags: np.ndarray) -> float | None:

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal
 
-Verdict = Literal["met", "not met", "too few cases to tell"]
+from demur.classifier.feed import Drift
+
+Verdict = Literal["met", "not met", "too few cases to tell", "labels not independent"]
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,13 @@ class Evaluation:
     overall: MetricsWithCurve  # of whole reports, where coded means `auto`
     by: dict[str, dict[str, Breakdown]]  # by column, then by value
     left_out: int  # training reports that could not be cross-fitted
+    drift: list[Drift] = field(default_factory=list)  # whose codes are withheld, as by `predict`
+
+    @property
+    def failed(self) -> bool:
+        """Whether a promise is disproved, or the labels can't test it."""
+        bad = ("not met", "labels not independent")
+        return any(row.verdict in bad for row in self.rows.values())
 
     @property
     def rows(self) -> dict[str, MetricsWithCurve]:

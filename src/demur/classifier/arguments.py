@@ -9,7 +9,9 @@ import pyarrow as pa
 
 from demur.base.errors import InputError
 from demur.base.sequences import as_list
+from demur.classifier.feed import laboratories_of
 from demur.classifier.training_set import check_task_names
+from demur.corpus.column_names import LABORATORY
 from demur.corpus.table import BATCH_ROWS
 from demur.text.tokeniser import as_texts
 
@@ -53,6 +55,15 @@ def as_ids(ids: Iterable | None, count: int) -> pa.Array:
     if len(values) != count:
         raise InputError(f"There are {count:,} texts, but {len(values):,} ids.")
     return pa.array(values.astype("string") if values.dtype == object else values)
+
+
+def as_laboratories(laboratories: Iterable | None, count: int) -> np.ndarray | None:
+    if laboratories is None:
+        return None
+    values = as_list(laboratories, "laboratories")
+    if len(values) != count:
+        raise InputError(f"There are {count:,} texts, but {len(values):,} laboratories.")
+    return laboratories_of(pd.DataFrame({LABORATORY: values}, dtype=object))
 
 
 def _label_columns(labels: Labels) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The one object that users hold."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,15 +17,23 @@ from demur.abstention.held_out import HeldOut
 from demur.abstention.policy import Policy
 from demur.abstention.search import TuningResult
 from demur.abstention.settings import PROMISE, TuningSettings
-from demur.abstention.structure import find_dependencies
+from demur.abstention.structure import find_dependencies, find_prerequisites
 from demur.abstention.summary import ScoreSummary
 from demur.abstention.tuning import tune
 from demur.base.errors import InputError
 from demur.base.progress import with_progress
 from demur.base.sequences import as_list
-from demur.classifier.arguments import Labels, as_ids, as_reports, in_batches, label_type
+from demur.classifier.arguments import (
+    Labels,
+    as_ids,
+    as_laboratories,
+    as_reports,
+    in_batches,
+    label_type,
+)
 from demur.classifier.estimator import Accuracy, Estimator
 from demur.classifier.explanations import Explanations
+from demur.classifier.feed import Answered, Feed, without_drift
 from demur.classifier.fingerprints import Fingerprints
 from demur.classifier.fitting import Fitting, joint_targets
 from demur.classifier.inference import Inference
@@ -37,6 +46,8 @@ from demur.corpus.column_names import ColumnNames
 from demur.corpus.labels import unify
 from demur.models.mtcnn.settings import AUTO_DEVICE
 from demur.text.tokeniser import as_texts
+
+_log = logging.getLogger(__name__)
 
 
 class Classifier(Estimator):
@@ -111,7 +122,7 @@ class Classifier(Estimator):
             fitting.settings,
             predictor,
             find_dependencies(data.labels, data.class_counts),
-            Fingerprints.of(data.corpus.digests[data.rows]),
+            Fingerprints.of(data.corpus, data.rows),
             data.synthetic,
             columns.named(),
             fitting.curves,
@@ -132,24 +143,54 @@ class Classifier(Estimator):
                 raise InputError(
                     "A saved model keeps no held-out predictions to tune on: fit it again."
                 )
-            shares, seed = list(promises.values()), model.settings.seed
             policy, results = tune(
-                self.held_out, model.class_counts, shares, model.dependencies, seed
+                self.held_out,
+                model.class_counts,
+                list(promises.values()),
+                model.dependencies,
+                model.settings.seed,
+                find_prerequisites(self.tasks),
             )
         named = dict(zip([*self.tasks, "auto"], results, strict=False))
         certificate = Certificate.issue(model.weights_id, promises, named, policy, self.held_out)
         self.accuracy, self._model = tuning.accuracy, replace(model, certificate=certificate)
         return self
 
-    def predict(self, texts: Iterable[str], ids: Iterable | None = None) -> pd.DataFrame:
-        """A row a text, in order, with a Series' index. Without `ids`, they are numbered from 1."""
+    def predict(
+        self,
+        texts: Iterable[str],
+        ids: Iterable | None = None,
+        *,
+        laboratories: Iterable | None = None,
+        drift_check: bool = True,
+    ) -> pd.DataFrame:
+        """A row a text, in order, with a Series' index. Without `ids`, they are numbered from 1.
+
+        Classes that have drifted, in all the texts or in one laboratory's, are withheld.
+        """
         array = as_texts(texts)
-        names = as_ids(ids, len(array))
-        inferences = (Inference.of(self.model, batch) for batch in self.batches(array))
-        summaries, decisions = zip(*((x.summary, x.decisions) for x in inferences), strict=True)
-        joined = ScoreSummary.join(summaries), Decisions.join(decisions)
-        codes = self.model.formatter.table(names, *joined, self.model.id)
+        names, sources = as_ids(ids, len(array)), as_laboratories(laboratories, len(array))
+        summary, decisions = self.decide(array)
+        if drift_check:
+            decisions, drift = without_drift(self.model, summary.guesses, decisions, sources)
+            for each in drift:
+                _log.warning("%s", each)
+        codes = self.model.formatter.table(names, summary, decisions, self.model.id)
         return codes.set_axis(texts.index) if isinstance(texts, pd.Series) else codes
+
+    def decide(self, texts: pa.LargeStringArray) -> tuple[ScoreSummary, Decisions]:
+        """Each text by itself, before any drift check."""
+        inferences = (Inference.of(self.model, batch) for batch in self.batches(texts))
+        summaries, decisions = zip(*((x.summary, x.decisions) for x in inferences), strict=True)
+        return ScoreSummary.join(summaries), Decisions.join(decisions)
+
+    def feed(self, frames: Iterable[pd.DataFrame], drift_check: bool = True) -> Feed:
+        """The decisions for a stream of frames, such as a `Reader` gives."""
+        batches = (
+            Answered(frame.drop(columns="text"), *self.decide(as_texts(frame["text"])))
+            for frame in frames
+        )
+        return Feed(self.model, batches, drift_check)
 
     def explain(
         self,

@@ -68,9 +68,20 @@ class Fitting:
             held = hold_out(self.training_set.patients[rows], share, settings.seed)
             predictor = self._train(rows[~held], rows[held], "final")
             return predictor, self._held_out(predictor, rows[held])
+        # A network refitted on all the folds would be surer than those that the certificate
+        # tested, and would code reports on which they abstained. So one of them is deployed.
+        parts: list[HeldOut] = []
+
+        def held_out_loss(fold: tuple[Predictor, np.ndarray]) -> float:
+            parts.append(self._held_out(*fold))
+            return parts[-1].mean_loss
+
         folds = islice(self.cross_fit(), ceil(settings.folds * ENOUGH_HELD_OUT / len(rows)))
-        held_out = HeldOut.join([self._held_out(*fold) for fold in folds])
-        return self._train(rows, rows[:0], "final"), held_out
+        deployed = min(folds, key=held_out_loss)[0]
+        best = np.argmin([part.mean_loss for part in parts])
+        self.curves["final"] = self.curves[f"fold {best + 1}"]
+        own = np.repeat(np.arange(len(parts)) == best, list(map(len, parts)))
+        return deployed, replace(HeldOut.join(parts), deployed=own)
 
     def cross_fit(self) -> Iterator[tuple[Predictor, np.ndarray]]:
         """For each fold of patients, a predictor that never saw them, and their rows."""
@@ -109,8 +120,7 @@ class Fitting:
         for epochs in sorted({max(2, planned // divisor) for divisor in (8, 4, 2, 1)}):
             settings = replace(self.settings, epochs=epochs)
             trial = replace(self, settings=replace(settings, networks=1), curves={})
-            held_out = trial._held_out(*next(trial.cross_fit()))
-            loss = held_out.losses[held_out.labels >= 0].mean()
+            loss = trial._held_out(*next(trial.cross_fit())).mean_loss
             if loss >= least:
                 break
             best, least = settings, loss
@@ -147,9 +157,7 @@ class Fitting:
 
     def _held_out(self, predictor: Predictor, rows: np.ndarray) -> HeldOut:
         data = self.training_set
-        rename = predictor.network.vocabulary.ids_of(data.corpus.words.keys)
-        held = data.corpus.tokens.take(rows)
-        tokens = replace(held, ids=rename[held.ids])
+        tokens = data.corpus.encode(predictor.network.vocabulary, rows)
         return predictor.held_out(tokens, data.labels[rows], data.patients[rows])
 
     def _checkpoint(self, title: str) -> Path | None:

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import torch
 
@@ -61,9 +59,6 @@ class Inference:
         one = replace(self, tokenised=self.tokenised.take(np.array([row])))
         vars(one)["forward"] = self.forward.of_report(row)
         return one
-
-    def predictions(self, ids: Any) -> pd.DataFrame:
-        return self.model.formatter.table(ids, self.summary, self.decisions, self.model.id)
 
     def gradinp(self, task: int, classes: np.ndarray) -> np.ndarray:
         """(tokens,) scores, for a class number of each text."""

@@ -2,7 +2,11 @@
 
 from typing import Any
 
+from demur.abstention.baseline import Baseline
+from demur.abstention.novelty import NoveltyGate
 from demur.abstention.settings import PROMISE
+from demur.abstention.structure import find_prerequisites
+from demur.base.records import to_plain
 
 _COLUMNS = {"group": "group", "id": "id_column", "text": "text_column"}
 _UNCHANGED = ("synthetic", "classes", "dependencies", "curves", "salt", "words")
@@ -35,5 +39,7 @@ def from_format_1(saved: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
             "gates": gates and gates | {"novelty": novelty},
             "thresholds": policy["rules"],
             "auto_threshold": policy["auto_doubt"],
+            "prerequisites": to_plain(find_prerequisites(list(saved["classes"]))),
+            "baselines": to_plain([Baseline.assumed(NoveltyGate(**gate)) for gate in novelty]),
         },
     }

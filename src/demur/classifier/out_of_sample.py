@@ -46,7 +46,7 @@ def scored_batches(
     for frame in frames:
         texts = as_texts(frame["text"])
         tokenised = tokenise(texts, model.settings.max_tokens, with_spans=True)
-        seen = model.trained_on.match(tokenised.digests)
+        seen = model.trained_on.match(texts, tokenised)
         if not seen.all():
             any_new, new = True, tokenised.take(np.flatnonzero(~seen)) if seen.any() else tokenised
             yield ScoredBatch(frame[~seen], Inference(model, new, explaining))

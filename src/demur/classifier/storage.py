@@ -24,6 +24,7 @@ from demur.classifier.predictor import Predictor
 from demur.classifier.settings import TrainingSettings
 from demur.models.mtcnn.device import choose_device
 from demur.models.mtcnn.settings import AUTO_DEVICE
+from demur.text.near_duplicates import SKETCH
 from demur.text.tokens import Vocabulary
 
 FORMAT = 2
@@ -33,9 +34,16 @@ Json = dict[str, Any]
 
 def save_model(model: Model, path: Path | str, inputs: Iterable[Path | str] = ()) -> None:
     vocabulary = model.predictor.network.vocabulary
-    hashes = {"word_keys": vocabulary.keys, "fingerprints": model.trained_on.hashes}
+    hashes = {
+        "word_keys": vocabulary.keys,
+        "fingerprints": model.trained_on.hashes,
+        "masked_fingerprints": model.trained_on.masked_hashes,
+        "sketches": model.trained_on.sketches.ravel(),
+    }
     tensors = model.predictor.tensors()
-    tensors |= {name: torch.tensor(array.view(np.int64)) for name, array in hashes.items()}
+    tensors |= {
+        name: torch.tensor(array.view(np.int64)) for name, array in hashes.items() if array.size
+    }
     manifest = {
         "format": FORMAT,
         "weights_id": model.weights_id,
@@ -79,7 +87,7 @@ def load_model(path: Path | str, device: str = AUTO_DEVICE) -> Model:
         settings,
         Predictor.from_tensors(tensors, vocabulary, class_counts, settings),
         [from_plain(Dependency, each) for each in manifest["dependencies"]],
-        Fingerprints(manifest["salt"], tensors["fingerprints"].numpy()),
+        _fingerprints(manifest["salt"], tensors),
         manifest["synthetic"],
         manifest["columns"],
         manifest["curves"],
@@ -93,6 +101,13 @@ def content_checksum(content: Any, tensors: dict[str, Tensor]) -> str:
     for name in sorted(tensors):
         digest.update(tensors[name].numpy().data)
     return digest.hexdigest()[:12]
+
+
+def _fingerprints(salt: str, tensors: dict[str, Tensor]) -> Fingerprints:
+    """Empty ones are not stored, and format 1 has only the first."""
+    names, none = ("fingerprints", "masked_fingerprints", "sketches"), torch.zeros(0).long()
+    whole, masked, sketches = (tensors.get(name, none).numpy() for name in names)
+    return Fingerprints(salt, whole, masked, sketches.view(np.uint32).reshape(-1, SKETCH))
 
 
 def _read_folder(folder: Path) -> tuple[Json, dict[str, Tensor], Json]:

@@ -12,6 +12,7 @@ from demur.corpus.labels import unify
 from demur.corpus.requirements import task_name_problems, training_patients
 from demur.corpus.synthetic import is_synthetic
 from demur.text.corpus import CorpusBuilder, TokenisedCorpus
+from demur.text.near_duplicates import number_copies
 from demur.text.tokeniser import as_texts, tokenise
 
 Classes = dict[str, list[str]]  # each task's classes, in the training data's spelling
@@ -60,7 +61,7 @@ class TrainingSet:
         labels, found = number_labels(with_words, classes)
         classes = {task: known or found[task] for task, known in classes.items()}
         labels[labels >= [len(known) for known in classes.values()]] = -1
-        patients = training_patients(table["group"], corpus.digests, labels)
+        patients = training_patients(table["group"], number_copies(corpus), labels)
         return cls(corpus, classes, labels, patients)
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from demur.base.errors import InputError
 
 ROLES = {"id": "id", "text": "text", "group": "patient_id"}  # and the default column of each
+LABORATORY = "laboratory"  # if a file has this column, each of its values is tested for drift
+DATE = "date"
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,8 @@ class Reader:
 
     A row that can't be read raises InputError. If `lenient`, it is noted in the `log` instead, and
     a file need not have any registry field. With `optional_tasks`, tasks that the file lacks are
-    left out, so long as one is present. `extra_tasks` are read if they are there.
+    left out, so long as one is present. `extra_tasks` are read if they are there, and so are
+    the columns `if_present`, which are not tasks.
 
     Where no tasks are named, only a whole pass shows whether a column of longer codes yields a
     field. Until then the frames have all the `candidates`.
@@ -44,6 +45,7 @@ class Reader:
         *,
         optional_tasks: bool = False,
         extra_tasks: tuple[str, ...] = (),
+        if_present: Sequence[str] = (),
         lenient: bool = False,
     ) -> None:
         self.path, self.columns = Path(path), columns
@@ -66,6 +68,8 @@ class Reader:
         for name in columns.keep:
             if not self._add(name, name):
                 raise self._lacking(f"no column '{name}'")
+        taken = set(map(name_key, (*asked, *columns.keep, *extra_tasks)))
+        self._present = tuple(n for n in if_present if name_key(n) not in taken and self._add(n, n))
         self.candidates = self._find_tasks(asked, optional_tasks)
         self.candidates += tuple(t for t in extra_tasks if t not in asked and self._add(t, t))
         if any(self._own[task].source == self._text for task in self._own.keys() & self.candidates):
@@ -128,8 +132,12 @@ class Reader:
         used = {self._text, *(column.source for column in sources)}
         return list_names((name for name in table.columns if name not in used), table.columns)
 
+    def labels_come_with(self, name: str) -> bool:
+        """Whether the file that has the labels also has this column."""
+        return (self._labels or self._table).find(name) is not None
+
     def _outputs(self) -> list[str]:
-        return list(dict.fromkeys((*ROLES, *self.candidates, *self.columns.keep)))
+        return list(dict.fromkeys((*ROLES, *self.candidates, *self.columns.keep, *self._present)))
 
     def _part_columns(self) -> list[PartColumn]:
         every = (*self._own.values(), *self._joined.values())

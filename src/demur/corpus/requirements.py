@@ -26,10 +26,10 @@ def task_name_problems(tasks: Sequence[str]) -> list[str]:
     ]
 
 
-def training_patients(groups: pd.Series, digests: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def training_patients(groups: pd.Series, texts: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Each report's patient, or -1 if it has no label. `labels` is (reports, tasks)."""
     used, patients = (labels >= 0).any(1), np.full(len(labels), -1)
-    patients[used] = patients_of(groups[used], digests[used])
+    patients[used] = patients_of(groups[used], texts[used])
     return patients
 
 
@@ -47,6 +47,6 @@ def training_problems(
     if reports and groups < max(2, min(FEW_GROUPS, reports / 10) * holds_out):
         problems.append(
             f"The {reports:,} texts form too few groups ({groups}) to hold some out. A group "
-            "should be one person's texts; identical texts are one group."
+            "should be one person's texts; copies of a text are one group."
         )
     return problems

@@ -1,6 +1,6 @@
 """The fields of a cancer registry, and the part that each plays in the two papers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from demur.base.names import find_name, name_key, name_words
@@ -37,6 +37,12 @@ def field_named(task: str) -> str | None:
     if found[:1] == ["behavior"] and {"histology", "morphology"} & set(found):
         return "morphology"
     return found[0] if found else _RUN_TOGETHER.get(name_key(task))
+
+
+def prerequisites(tasks: Sequence[str]) -> dict[int, int]:
+    """By position, the task that must be coded for another to be: a subsite needs its site."""
+    part, whole = task_for("subsite", tasks), task_for("site", tasks)
+    return {tasks.index(part): tasks.index(whole)} if part and whole else {}
 
 
 def task_for(field: str, tasks: Iterable[str]) -> str | None:

@@ -59,20 +59,30 @@ class Registry:
         model = _unless_absent(lambda: self.client.get_registered_model(self.name))
         return str(model.aliases[CHAMPION]) if model and CHAMPION in model.aliases else None
 
-    def record_gate(self, run: TrackedRun, passed: bool) -> bool:
-        """Give or take the alias, and say whether this run's model has it."""
+    def record_gate(
+        self, run: TrackedRun, passed: bool, objection: Callable[[str], str | None] = lambda _: None
+    ) -> str | None:
+        """Give or take the alias. Returns why this run's model does not have it, if it does not.
+
+        `objection` is given the champion's version, and says why it should stay, if it should.
+        """
         if not self.has_run(run):
-            return False
+            return "its run or its version has been deleted"
         self.client.set_tag(run.run_id, "gate", "passed" if passed else "failed")
-        holder = self.champion()
+        holder, reason = self.champion(), None
         if not passed:
+            reason = "it fails the gate"
             if holder == run.version:
                 self.client.delete_registered_model_alias(self.name, CHAMPION)
-            return False
-        if holder and self._is_synthetic(run.version) and not self._is_synthetic(holder):
-            return False  # trying the demo must not replace a model of real reports
-        self.client.set_registered_model_alias(self.name, CHAMPION, run.version)
-        return True
+        elif holder and holder != run.version:
+            if self._is_synthetic(run.version) and not self._is_synthetic(holder):
+                reason = f"it is synthetic, and version {holder} was trained on real reports"
+            else:
+                reason = objection(holder)
+        if reason is None:
+            self.client.set_registered_model_alias(self.name, CHAMPION, run.version)
+        self.client.set_tag(run.run_id, "champion", f"no: {reason}" if reason else "yes")
+        return reason
 
     def _free_name(self, experiment_id: str) -> None:
         """A deleted experiment keeps its name, and only an active one can be renamed."""

@@ -7,9 +7,12 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import PythonModel
 
+from demur.abstention.decisions import Decisions
+from demur.abstention.summary import ScoreSummary
 from demur.base.errors import InputError
 from demur.classifier.arguments import as_ids
 from demur.classifier.classifier import load
+from demur.classifier.feed import without_drift
 
 
 class ServedModel(PythonModel):
@@ -31,9 +34,13 @@ class ServedModel(PythonModel):
         return codes.astype(object).where(codes.notna(), None)  # NaN is not JSON
 
     def _explained(self, texts: pd.Series, ids: pd.Series | None, task: str) -> pd.DataFrame:
-        names, parts = as_ids(ids, len(texts)), []
+        model, names, parts = self.classifier.model, as_ids(ids, len(texts)), []
         for each in self.classifier.explain_in_batches(texts, task):
             assert each.inference is not None
-            codes, names = each.inference.predictions(names[: len(each)]), names[len(each) :]
-            parts.append(codes.join(each.table()[["words", "scores"]].map(np.ndarray.tolist)))
-        return pd.concat(parts).set_axis(texts.index)
+            words = each.table()[["words", "scores"]].map(np.ndarray.tolist)
+            parts.append((each.inference.summary, each.inference.decisions, words))
+        summaries, decisions, tables = zip(*parts, strict=True)
+        summary = ScoreSummary.join(summaries)
+        checked = without_drift(model, summary.guesses, Decisions.join(decisions), None)[0]
+        codes = model.formatter.table(names, summary, checked, model.id)
+        return codes.join(pd.concat(tables, ignore_index=True)).set_axis(texts.index)

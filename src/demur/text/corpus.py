@@ -11,6 +11,7 @@ from demur.base.kernels import kernel
 from demur.text.alphabet import spell
 from demur.text.tokeniser import TokenisedTexts
 from demur.text.tokens import UNKNOWN, Tokens, Vocabulary
+from demur.text.variants import VARIANTS, variant_digests
 
 _IDENTIFIER = re.compile(r"\d{5}")  # record numbers, accession numbers, postcodes
 
@@ -19,7 +20,15 @@ _IDENTIFIER = re.compile(r"\d{5}")  # record numbers, accession numbers, postcod
 class TokenisedCorpus:
     tokens: Tokens
     words: Vocabulary  # every word, however rare
-    digests: np.ndarray  # (reports,)
+    variants: np.ndarray  # from `variant_digests`
+
+    @property
+    def digests(self) -> np.ndarray:
+        return self.variants[:, 0]
+
+    def encode(self, vocabulary: Vocabulary, rows: np.ndarray) -> Tokens:
+        tokens = self.tokens.take(rows)
+        return Tokens(vocabulary.ids_of(self.words.keys)[tokens.ids], tokens.offsets)
 
 
 class CorpusBuilder:
@@ -28,7 +37,7 @@ class CorpusBuilder:
     def __init__(self) -> None:
         self._id_of, self._words = {0: 0}, [UNKNOWN]
         self._ids = bytearray()  # it grows without a second copy
-        self._lengths, self._digests = [np.zeros(1, np.int64)], [np.zeros(0, np.int64)]
+        self._lengths, self._variants = [np.zeros(1, np.int64)], [np.zeros((0, VARIANTS), np.int64)]
 
     def add(self, texts: pa.LargeStringArray, tokenised: TokenisedTexts) -> None:
         """`tokenised` needs its spans, from which new words are spelt."""
@@ -44,13 +53,13 @@ class CorpusBuilder:
                 self._words.append(spell(strings[owner][start:stop]))
         self._ids += np.array([self._id_of[key] for key in keys.tolist()], np.int32)[codes].data
         self._lengths.append(np.diff(tokenised.offsets))
-        self._digests.append(tokenised.digests)
+        self._variants.append(variant_digests(texts, tokenised))
 
     def build(self) -> TokenisedCorpus:
         return TokenisedCorpus(
             Tokens(np.frombuffer(self._ids, np.int32), np.concatenate(self._lengths).cumsum()),
             Vocabulary(self._words, np.fromiter(self._id_of, np.uint64)),
-            np.concatenate(self._digests),
+            np.concatenate(self._variants),
         )
 
 
@@ -84,7 +93,7 @@ def select_words(
     """
     tokens, seen = corpus.tokens, corpus.words
     by_patient = rows[np.argsort(patients[rows], kind="stable")]
-    counts = _count_patients(tokens.ids, tokens.offsets, by_patient, patients, len(seen))
+    counts = count_patients(tokens.ids, tokens.offsets, by_patient, patients, len(seen))
     common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_patients)]
     kept = [0, *(word for word in common.tolist() if not _IDENTIFIER.search(seen.words[word]))]
     rename = np.zeros(len(seen), np.int32)
@@ -93,9 +102,10 @@ def select_words(
 
 
 @kernel()
-def _count_patients(
+def count_patients(
     ids: np.ndarray, offsets: np.ndarray, rows: np.ndarray, patients: np.ndarray, words: int
 ) -> np.ndarray:
+    """How many patients use each word. Each patient's `rows` must be together."""
     counts, latest = np.zeros(words, np.int64), np.full(words, -1)
     for row in rows:
         for word in ids[offsets[row] : offsets[row + 1]]:

@@ -57,8 +57,11 @@ class TokenisedTexts:
     @cached_property
     def digests(self) -> np.ndarray:
         """A hash of each text's words, blind to case, spacing and line ends."""
-        hashes = (blake2b(self.keys[a:b].data, digest_size=8) for a, b in pairwise(self.offsets))
-        return np.frombuffer(b"".join(each.digest() for each in hashes), np.int64)
+        return np.array([self.digest(a, b) for a, b in pairwise(self.offsets.tolist())], np.int64)
+
+    def digest(self, start: int, stop: int) -> int:
+        hashed = blake2b(self.keys[start:stop].data, digest_size=8).digest()
+        return int.from_bytes(hashed, "little", signed=True)
 
 
 def ragged_positions(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

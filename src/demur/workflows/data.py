@@ -1,6 +1,6 @@
 """DATA, as the workflows open it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,14 +8,20 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from demur.base.progress import with_progress
-from demur.corpus.column_names import ColumnNames
+from demur.corpus.column_names import LABORATORY, ColumnNames
 from demur.corpus.reader import Reader
 from demur.oncology.fields import task_for
 
 if TYPE_CHECKING:
+    from demur.classifier.feed import Drift
     from demur.classifier.model import Model
 
 OVERVIEW = "findings.json"  # in the folders of `diagnose` and `topology`
+MACHINE_LABELS = (
+    "These labels look like a model's own codes: their file has a column model_id, or they agree "
+    "with the model far more often than it expects. Have people code reports blind."
+)
+_DRIFT_LINES = 8
 
 
 class DataReader(Reader):
@@ -27,6 +33,11 @@ class DataReader(Reader):
     @property
     def files(self) -> tuple[Path, ...]:
         return (self.path, *filter(None, [self.columns.labels]))
+
+    @property
+    def has_machine_labels(self) -> bool:
+        """Whether the labels come from `demur predict`, whose files name the model."""
+        return self.labels_come_with("model_id")
 
     def notes(self) -> list[str]:
         log = self.log
@@ -49,15 +60,18 @@ class DataReader(Reader):
         return [f"Note: these columns are not used as labels, unless --tasks names them: {unused}"]
 
 
-def open_texts(model: "Model", data: Path, columns: ColumnNames) -> DataReader:
+def open_texts(model: "Model", data: Path, columns: ColumnNames, *if_present: str) -> DataReader:
     """The texts alone. Columns that are not named are looked for as they were in training."""
-    return DataReader(data, replace(columns, tasks=(), usual={**model.columns, **columns.usual}))
+    columns = replace(columns, tasks=(), usual={**model.columns, **columns.usual})
+    return DataReader(data, columns, if_present=(LABORATORY, *if_present))
 
 
 def open_labelled(model: "Model", data: Path, columns: ColumnNames, *extra: str) -> DataReader:
     """The texts, with the labels that DATA has for the model's tasks and for the `extra` ones."""
     columns = replace(columns, tasks=tuple(model.class_names), usual=model.columns)
-    return DataReader(data, columns, optional_tasks=True, extra_tasks=extra)
+    return DataReader(
+        data, columns, optional_tasks=True, extra_tasks=extra, if_present=[LABORATORY]
+    )
 
 
 def default_task(class_counts: Mapping[str, int], preferred: str) -> str:
@@ -70,6 +84,15 @@ def texts_of(frames: Iterable[pd.DataFrame], rows: set[int]) -> dict[int, str]:
     return {
         row: text for frame in frames for row, text in frame["text"][frame.index.isin(rows)].items()
     }
+
+
+def drift_notes(drift: Sequence["Drift"]) -> list[str]:
+    """A line for each of the classes that lose most codes, and what to do."""
+    lines = list(map(str, sorted(drift, key=lambda each: -each.codes)[:_DRIFT_LINES]))
+    if len(drift) > _DRIFT_LINES:
+        lines.append(f"Drift: and {len(drift) - _DRIFT_LINES:,} more; demur monitor lists them.")
+    advice = "To take such reports on, have some coded, and then recertify or train again."
+    return lines + [advice] * bool(drift)
 
 
 def left_out_notes(count: int) -> list[str]:

@@ -28,6 +28,7 @@ def distribute(
     columns: ColumnNames,
     out: Path,
     task: str | None = None,
+    drift_check: bool = True,
 ) -> DistributeResult:
     """Write `out/NAME.parquet` for each file: its predictions or, given a task, its explanations.
 
@@ -43,7 +44,9 @@ def distribute(
         raise InputError(f"Two files are called {repeated[0]}, so their outputs would collide.")
     if clash := set(outputs) & {file.resolve() for file in files}:
         raise InputError(f"Writing {min(clash)} would alter an input: name another folder.")
-    work: Callable = partial(explain, settings=ExplanationSettings(task)) if task else predict
+    work: Callable = partial(predict, drift_check=drift_check)
+    if task:
+        work = partial(explain, settings=ExplanationSettings(task))
     try:
         client = Client(scheduler, timeout=10)
     except (OSError, ValueError):

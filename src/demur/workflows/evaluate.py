@@ -13,13 +13,14 @@ from demur.classifier.out_of_sample import out_of_sample
 from demur.classifier.storage import load_model
 from demur.corpus.column_names import ColumnNames
 from demur.models.mtcnn.settings import AUTO_DEVICE
-from demur.workflows.data import left_out_notes, open_labelled
+from demur.workflows.data import MACHINE_LABELS, drift_notes, left_out_notes, open_labelled
 
 
 @dataclass(frozen=True)
 class EvaluateResult:
     evaluation: Evaluation
     notes: list[str]
+    failed: bool  # a check was asked for, and the verdict is bad
 
     def __str__(self) -> str:
         """The first paper's Table 1, with the verdicts."""
@@ -34,6 +35,9 @@ class EvaluateResult:
                 lines.append(
                     f"\n{column}: {value}\n{_table(group.tasks | {'auto': group.overall})}"
                 )
+        lines += drift_notes(found.drift)
+        if any(row.verdict == "labels not independent" for row in found.rows.values()):
+            lines.append(MACHINE_LABELS)
         if found.synthetic:
             lines.append("These figures come from synthetic data.")
         if found.cross_fitted:
@@ -43,16 +47,23 @@ class EvaluateResult:
 
 
 def evaluate(
-    model: Path, data: Path, columns: ColumnNames, out: Path, device: str = AUTO_DEVICE
+    model: Path,
+    data: Path,
+    columns: ColumnNames,
+    out: Path,
+    device: str = AUTO_DEVICE,
+    check: bool = False,
 ) -> EvaluateResult:
     """The figures are also broken down by each of the kept `columns`."""
     check_suffix(out, ".json")
     loaded = load_model(model, device)
     reader = open_labelled(loaded, data, columns)
     decided = list(map(DecidedBatch.of, out_of_sample(loaded, reader)))
-    evaluation = evaluate_batches(loaded, decided, reader.log.read, columns.keep)
+    evaluation = evaluate_batches(
+        loaded, decided, reader.log.read, columns.keep, reader.has_machine_labels
+    )
     write_json(evaluation, out, inputs=(*reader.files, model))
-    return EvaluateResult(evaluation, reader.notes())
+    return EvaluateResult(evaluation, reader.notes(), check and evaluation.failed)
 
 
 def _table(rows: Mapping[str, Metrics]) -> str:

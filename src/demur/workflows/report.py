@@ -64,7 +64,9 @@ def report(
     diagnosed = loaded.task_named(task or default_task(counts, DIAGNOSED_TASK))
     mapped = loaded.task_named(task or default_task(counts, MAPPED_TASK))
     decided, cases, observed, frames = _one_pass(loaded, reader, diagnosed, mapped)
-    evaluation = evaluate_batches(loaded, decided, reader.log.read, columns.keep)
+    evaluation = evaluate_batches(
+        loaded, decided, reader.log.read, columns.keep, reader.has_machine_labels
+    )
     diagnosis = diagnosis_overview(Diagnosis.of(cases, relatives), loaded)
     topology = topology_overview(ModelAtlas.of(loaded, mapped, observed, reader.log.read))
     texts = None

@@ -1,12 +1,14 @@
 """Pass or fail the model on the test reports. Only one that passes becomes the champion."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from demur.audit.results import Evaluation
 from demur.base.errors import InputError
 from demur.base.names import find_name
 from demur.base.writing import write_json
 from demur.pipeline import work
+from demur.pipeline.champion import worse_than
 from demur.pipeline.connection import connect
 from demur.pipeline.params import Params
 
@@ -15,11 +17,13 @@ def main(params: Params) -> str:
     evaluation, run = work.read(Evaluation, work.EVALUATION), work.read(work.TrackedRun, work.RUN)
     failures = gate_failures(evaluation, params.gate.min_coverage)
     with connect(params.track) as registry:
-        champion = registry.record_gate(run, passed=not failures)
+        objection = partial(worse_than, registry.name, params.train.device)
+        reason = registry.record_gate(run, not failures, objection)
     if failures:
         raise InputError(f"The model fails the gate: {'; '.join(failures)}.")
     write_json(run, work.GATE)
-    lines = [f"Version {run.version} passes the gate{', and is the champion' * champion}."]
+    outcome = f"but is not the champion: {reason}" if reason else "and is the champion"
+    lines = [f"Version {run.version} passes the gate, {outcome}."]
     for task, row in evaluation.tasks.items():
         if not row.coded:
             lines.append(f"It codes no {task}; gate.min_coverage can set a floor for each task.")

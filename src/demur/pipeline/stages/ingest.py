@@ -17,6 +17,8 @@ from demur.corpus.synthetic import generate, is_synthetic
 from demur.pipeline import work
 from demur.pipeline.params import CORPORA, IngestSettings, Params
 from demur.pipeline.paths import user_path
+from demur.text.corpus import CorpusBuilder
+from demur.text.near_duplicates import number_copies
 from demur.text.tokeniser import as_texts, tokenise
 from demur.workflows.data import DataReader
 
@@ -38,10 +40,7 @@ def main(params: Params) -> IngestResult:
     work.DATA.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=work.DATA) as scratch:
         reader = _open(source, Path(scratch))
-        table = pd.concat(
-            batch.assign(text=tokenise(as_texts(batch["text"])).digests) for batch in reader
-        )
-        patients = patients_of(table["group"], table["text"].to_numpy())
+        table, patients = _read_without_texts(reader)
         if source.split_by_date:
             held = hold_out_latest(patients, table[source.split_by_date], source.test_share)
         else:
@@ -56,6 +55,17 @@ def main(params: Params) -> IngestResult:
     )
     write_json(summary, work.SUMMARY)
     return IngestResult(summary, reader.training_notes())
+
+
+def _read_without_texts(reader: DataReader) -> tuple[pd.DataFrame, np.ndarray]:
+    """The other columns, and each report's patient."""
+    builder, tables = CorpusBuilder(), []
+    for batch in reader:
+        texts = as_texts(batch["text"])
+        builder.add(texts, tokenise(texts, with_spans=True))
+        tables.append(batch.drop(columns="text"))
+    table = pd.concat(tables)
+    return table, patients_of(table["group"], number_copies(builder.build()))
 
 
 def _open(source: IngestSettings, scratch: Path) -> DataReader:

@@ -1,0 +1,91 @@
+"""`demur recertify`."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from demur.abstention.certificate import Certificate
+from demur.abstention.held_out import HeldOut
+from demur.audit.independence import copied_tasks
+from demur.base.errors import InputError
+from demur.base.files import check_folder
+from demur.classifier.classifier import Classifier, load
+from demur.classifier.model import Model
+from demur.classifier.storage import MANIFEST, save_model
+from demur.classifier.training_set import number_labels
+from demur.corpus.column_names import ColumnNames
+from demur.corpus.splits import patients_of
+from demur.corpus.synthetic import is_synthetic
+from demur.models.mtcnn.settings import AUTO_DEVICE
+from demur.text.corpus import CorpusBuilder
+from demur.text.near_duplicates import number_copies
+from demur.text.tokeniser import as_texts, tokenise
+from demur.workflows.data import MACHINE_LABELS, DataReader, left_out_notes, open_labelled
+from demur.workflows.train import TrainResult
+
+
+@dataclass(frozen=True)
+class RecertifyResult:
+    saved: TrainResult
+    lost: list[str]  # the tasks that the former certificate coded, and this one does not
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.lost)
+
+    def __str__(self) -> str:
+        lost = f"\nThese reports do not prove the promise for {', '.join(self.lost)}."
+        return str(self.saved) + lost * self.failed
+
+
+def recertify(
+    model: Path, data: Path, columns: ColumnNames, out: Path, device: str = AUTO_DEVICE
+) -> RecertifyResult:
+    """Fit the head and gates and certify the alphas on these reports alone. The weights stay."""
+    classifier = load(model, device)
+    former = classifier.model.require_certificate()
+    if (mode := classifier.model.settings.mode) != "held_out":
+        raise InputError(f"A model of the mode {mode} has no bound to renew: train it again.")
+    reader = open_labelled(classifier.model, data, columns)
+    inputs = (*reader.files, model)
+    check_folder(out, marker=MANIFEST, inputs=inputs)
+    held_out, synthetic = _held_out(classifier.model, reader)
+    if reader.has_machine_labels or _copies_codes(former, held_out):
+        raise InputError(MACHINE_LABELS)
+    renewed = Classifier.from_model(replace(classifier.model, synthetic=synthetic))
+    renewed.held_out = held_out
+    certificate = renewed.tune().model.require_certificate()
+    save_model(renewed.model, out, inputs)
+    notes = reader.notes() + left_out_notes(reader.log.read - len(held_out))
+    lost = [
+        task
+        for task in classifier.tasks
+        if former.results[task].threshold and not certificate.results[task].threshold
+    ]
+    return RecertifyResult(TrainResult(certificate, synthetic, out, notes), lost)
+
+
+def _held_out(model: Model, reader: DataReader) -> tuple[HeldOut, bool]:
+    """For the reports that the model did not train on; and whether any data is synthetic."""
+    builder, tables = CorpusBuilder(), []
+    for frame in reader:
+        texts = as_texts(frame["text"])
+        tokenised = tokenise(texts, model.settings.max_tokens, with_spans=True)
+        new = ~model.trained_on.match(texts, tokenised)
+        builder.add(texts.filter(new), tokenised.take(np.flatnonzero(new)))
+        tables.append(frame[new].drop(columns="text"))
+    table, corpus = pd.concat(tables, ignore_index=True), builder.build()
+    if table.empty:
+        raise InputError("The model trained on all these reports, so they can't certify it.")
+    labels = number_labels(table, model.class_names)[0]
+    patients = patients_of(table["group"], number_copies(corpus))
+    tokens = corpus.encode(model.predictor.network.vocabulary, np.arange(len(table)))
+    synthetic = model.synthetic or is_synthetic(table)
+    return model.predictor.held_out(tokens, labels, patients), synthetic
+
+
+def _copies_codes(certificate: Certificate, held_out: HeldOut) -> bool:
+    decisions = certificate.policy.decide(held_out)
+    return bool(copied_tasks(certificate, held_out.guesses, decisions, held_out.labels).any())
