@@ -1,4 +1,4 @@
-"""Splits that keep a patient's reports, and identical texts, together."""
+"""Splits that keep a patient's reports, and copies of a text, together."""
 
 from collections.abc import Sequence
 
