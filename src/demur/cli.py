@@ -208,7 +208,7 @@ def evaluate(**options: Any) -> object:
     return evaluate(**options)
 
 
-@command(*TEXTS, "by")
+@command(*TEXTS, "group", "by")
 @model_argument
 @data_argument
 @out("An .html or .json file.")
@@ -225,6 +225,7 @@ def monitor(**options: Any) -> object:
 @data_argument
 @out("A .csv or .parquet file, with the texts and an empty column for each task.")
 @click.option("--size", type=int, metavar="N", help="[default: enough to prove the promise]")
+@click.option("--all", "every", is_flag=True, help="Draw uncoded reports too, to recertify on.")
 @click.option("--seed", default=0, show_default=True, help="Another seed draws other reports.")
 @device_option
 def sample(**options: Any) -> object:

@@ -15,6 +15,7 @@ COPIES = {
     "accession": lambda text, n: f"S21-{4400 + n} {text}",
     "spacing": lambda text, n: text.upper().replace(" ", " " * (n + 1)),
     "last line": lambda text, n: text + f"\nAddendum {n}: seen again" * bool(n),
+    "both": lambda text, n: f"S21-{4400 + n} {text}" + "\nSeen again" * (n % 2),
     "first line": lambda text, n: f"Copy {n}\n" * bool(n) + text,
 }
 
@@ -31,7 +32,7 @@ def corpus_of(texts):
 
 def recognised(training, texts):
     fingerprints = Fingerprints.of(corpus_of(training), np.arange(len(training)))
-    return fingerprints.match(as_texts(texts), tokenise(as_texts(texts))).tolist()
+    return fingerprints.match(as_texts(texts), tokenise(as_texts(texts), None, True)).tolist()
 
 
 @pytest.mark.parametrize("change", COPIES)
@@ -50,6 +51,15 @@ def test_a_long_addendum_and_a_corrected_word_make_a_copy():
     texts = [first, f"{first} {prose(400, 1)}", first.replace(first.split()[90], "benign", 1)]
     assert len(set(number_copies(corpus_of(texts)))) == 1
     assert recognised([first], [*texts, prose(200, 2)]) == [True, True, True, False]
+
+
+def test_many_copies_with_an_addendum_each_are_no_template():
+    texts = [
+        f"{prose(200, seed)}\n{prose(40, n + 100 * seed + 9)}"
+        for seed in range(3)
+        for n in range(15)
+    ]
+    assert len(set(number_copies(corpus_of(texts)))) == 3
 
 
 def test_short_texts_that_differ_in_a_word_or_a_code_stay_apart():

@@ -15,7 +15,7 @@ from demur.abstention.decisions import Decisions
 from demur.abstention.policy import Policy
 from demur.abstention.search import TuningResult
 from demur.audit.comparison import compare_answers
-from demur.audit.independence import copied_tasks
+from demur.audit.independence import are_own_codes
 from demur.audit.metrics import Answers
 from demur.audit.sampling import cases_to_prove
 from demur.cli import main
@@ -96,7 +96,7 @@ def test_a_blind_sample_goes_back_to_evaluate(model, classifier, training, tmp_p
     pd.concat([training[:200], new, new[:5].assign(id="x", text="")]).to_csv(tmp_path / "all.csv")
     run("sample", model, tmp_path / "all.csv", "--group", "customer", "--out", tmp_path / "s.csv")
     drawn = read(tmp_path / "s.csv")
-    assert list(drawn) == ["id", "text", "patient_id", *TASKS]
+    assert list(drawn) == ["id", "text", "patient_id", "coded_only", *TASKS]
     assert (drawn[TASKS] == "").all(axis=None)
     assert set(drawn.id) <= set(new.id)
     assert not drawn.id.is_monotonic_increasing
@@ -105,6 +105,7 @@ def test_a_blind_sample_goes_back_to_evaluate(model, classifier, training, tmp_p
     audit = ["evaluate", model, tmp_path / "s.csv", "--out", tmp_path / "a.json", "--check"]
     assert verdict(*audit)[0] == 0
     assert json.loads((tmp_path / "a.json").read_text())["tasks"]["team"]["verdict"] == "met"
+    assert "sample --all" in run("recertify", *audit[1:3], "--out", tmp_path / "m2", fails=True)
     drawn.assign(team="billing").to_csv(tmp_path / "s.csv")
     assert (verdict(*audit)[0], verdict(*audit[:-1])[0]) == (3, 0)
 
@@ -139,7 +140,37 @@ def test_agreement_can_be_too_good_to_be_true(errors, confidence, copied):
     certificate = Certificate("", "", {"team": 0.97}, results, Policy())
     labels, zeros = (np.arange(1000) < errors)[:, None], np.zeros((1000, 1), int)
     decisions = Decisions(zeros, zeros + confidence, zeros[:, 0], zeros + 1)
-    assert copied_tasks(certificate, zeros, decisions, labels).tolist() == [copied]
+    assert are_own_codes(certificate, zeros, decisions, labels) == copied
+
+
+def test_labels_that_are_blank_just_where_the_model_abstains_are_its_own(classifier, fresh):
+    codes = classifier.predict(fresh.text[:250])
+    figures = demur.evaluate(classifier, fresh.text[:250], codes[["topic"]])
+    assert figures["tasks"]["topic"]["verdict"] == "labels not independent"
+
+
+def test_a_sample_to_recertify_on_has_the_drifted_reports_too(model, feed, tmp_path, run, read):
+    run("sample", model, feed, "--all", "--size", 1000, "--out", tmp_path / "s.csv")
+    drawn = read(tmp_path / "s.csv")
+    assert "coded_only" not in drawn
+    assert (drawn.laboratory == "North").mean() == pytest.approx(0.7, abs=0.05)
+
+
+def test_monitor_shows_nothing_that_one_patient_alone_has(model, fresh, tmp_path, run):
+    own = fresh.index < 8
+    table = fresh.assign(
+        text=fresh.text + np.where(own, " hiv", ""), patient_id=fresh.customer.mask(own, NAME)
+    )
+    table.to_csv(tmp_path / "in.csv")
+    run("monitor", model, tmp_path / "in.csv", "--by", "patient_id", "--out", tmp_path / "m.json")
+    assert not any(word in (tmp_path / "m.json").read_text() for word in ("hiv", NAME))
+
+
+def test_copies_count_once_in_an_audit(classifier, fresh):
+    copies = pd.concat([fresh[:15]] * 20, ignore_index=True)
+    texts = copies.text + " S21-" + (4000 + copies.index).astype(str)
+    figures = demur.evaluate(classifier, texts, copies[["team"]])
+    assert figures["tasks"]["team"]["verdict"] == "too few cases to tell"
 
 
 def test_training_reports_with_a_line_added_are_not_audited(classifier, training, fresh):

@@ -77,7 +77,7 @@ class DriftCheck:
         failed_overall = self._fails(rest)
         for name, counts in self._counts.items():
             if name is not None:
-                failed = self._fails(counts) | failed_overall & self._many_unfamiliar(counts)
+                failed = self._fails(counts) | (failed_overall & self._many_unfamiliar(counts))
                 found += self._described(name, counts, failed)
                 rest -= counts * failed
         return found + self._described(None, rest, self._fails(rest))
@@ -90,27 +90,30 @@ class DriftCheck:
         reasons, names = decisions.reasons.copy(), np.asarray(laboratories, object)
         for each in self.drifted:
             rows = (guesses[:, each.task] == each.number) & (reasons[:, each.task] == Reason.CODED)
-            rows &= each.laboratory is None or names == each.laboratory
+            if each.laboratory is not None:
+                rows &= names == each.laboratory
             reasons[rows, each.task] = Reason.DRIFT
         reasons = self.policy.propagate(reasons, guesses)
         auto = decisions.auto & (reasons == decisions.reasons).all(1)
         return replace(decisions, reasons=reasons, auto=auto)
 
     def _fails(self, counts: np.ndarray) -> np.ndarray:
-        coded, low = counts[2:]
+        _, _, coded, low = counts
         # Many unfamiliar reports do no harm if the gate stops them all, so some must be coded too.
         passing = self._many_unfamiliar(counts) & SOME_LOW.found(low, coded, self._usual_low)
         return passing | MANY_LOW.found(low, coded, self._usual_low)
 
     def _many_unfamiliar(self, counts: np.ndarray) -> np.ndarray:
-        return MANY_UNFAMILIAR.found(counts[1], counts[0], self._usual_unfamiliar)
+        guessed, unfamiliar, _, _ = counts
+        return MANY_UNFAMILIAR.found(unfamiliar, guessed, self._usual_unfamiliar)
 
     def _described(
         self, laboratory: str | None, counts: np.ndarray, failed: np.ndarray
     ) -> list[DriftedClass]:
-        classes = np.flatnonzero(failed & (counts[2] > 0))
+        guessed, _, coded, _ = counts
+        classes = np.flatnonzero(failed & (coded > 0))
         tasks = np.searchsorted(self._firsts, classes, side="right") - 1
-        rows = np.c_[tasks, classes - self._firsts[tasks], counts[0, classes], counts[2, classes]]
+        rows = np.c_[tasks, classes - self._firsts[tasks], guessed[classes], coded[classes]]
         return [DriftedClass(laboratory, *row) for row in rows.tolist()]
 
     def _classes(self, guesses: np.ndarray) -> np.ndarray:

@@ -79,7 +79,9 @@ def compare_models(
         for index, (task, name) in enumerate(shared.items())
         if name and (ours.decided.labels[:, index] >= 0).any()
     }
-    level = RISK / max(2 * len(pairs), 1)  # Bonferroni's, over both measures of every task
+    if not pairs:
+        raise InputError("No report has a label for a task that both models have.")
+    level = RISK / (2 * len(pairs))  # Bonferroni's, over both measures of every task
     return Comparison(
         first.id,
         second.id,
@@ -108,7 +110,7 @@ def _unseen_by_both(
     first: Model, second: Model, frame: pd.DataFrame
 ) -> list[tuple[DecidedBatch, ...]]:
     texts, models = as_texts(frame["text"]), (first, second)
-    tokenised = [tokenise(texts, model.settings.max_tokens) for model in models]
+    tokenised = [tokenise(texts, model.settings.max_tokens, True) for model in models]
     seen = [
         model.trained_on.match(texts, own) for model, own in zip(models, tokenised, strict=True)
     ]

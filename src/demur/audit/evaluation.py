@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from demur.abstention.decisions import Decisions
-from demur.audit.independence import copied_tasks
+from demur.audit.independence import are_own_codes
 from demur.audit.metrics import LabelledDecisions, metrics, metrics_with_curve, task_metrics
 from demur.audit.results import Breakdown, Evaluation
 from demur.base.errors import InputError
@@ -21,6 +21,9 @@ from demur.classifier.training_set import Classes, number_labels
 from demur.corpus.labels import quotable
 from demur.corpus.splits import patients_of
 from demur.corpus.synthetic import is_synthetic
+from demur.text.near_duplicates import copy_digests
+from demur.text.tokeniser import as_texts
+from demur.text.variants import variant_digests
 
 MOST_GROUPS, LEAST_PATIENTS = 200, 5  # in a breakdown, and in each of its groups
 
@@ -36,12 +39,16 @@ class DecidedBatch(NamedTuple):
 
     @classmethod
     def of(cls, batch: ScoredBatch) -> "DecidedBatch":
-        inference = batch.inference
+        inference, digests = batch.inference, batch.inference.tokenised.digests
+        if not batch.cross_fitted:  # copies must not count as separate cases
+            masked = variant_digests(as_texts(batch.reports["text"]), inference.tokenised)[:, 1]
+            vocabulary = inference.model.predictor.network.vocabulary
+            digests = copy_digests(inference.tokens, vocabulary, masked)
         return cls(
             batch.reports.drop(columns="text", errors="ignore"),
             inference.summary.guesses,
             inference.decisions,
-            inference.tokenised.digests,
+            digests,
             np.full(len(inference), batch.cross_fitted),
         )
 
@@ -75,10 +82,10 @@ def labelled_decisions(
             f"No report has a label for any of the tasks {', '.join(model.class_names)}."
         )
     joined, drift = without_drift(model, guesses, joined, laboratories_of(table))
-    copied = np.full(labels.shape[1], machine_labels)
+    copied = machine_labels
     if model.settings.mode == "held_out":  # otherwise the confidence is not calibrated
         new = ~cross_fitted
-        copied |= copied_tasks(model.require_certificate(), guesses[new], joined[new], labels[new])
+        copied |= are_own_codes(model.require_certificate(), guesses[new], joined[new], labels[new])
     decided = LabelledDecisions(
         guesses,
         joined.reasons,
@@ -87,7 +94,7 @@ def labelled_decisions(
         joined.auto,
         patients_of(table["group"], digests),
         ~cross_fitted,
-        np.broadcast_to(copied, labels.shape),
+        np.full(len(labels), copied),
     )
     return LabelledReports(table, spelt, decided, drift)
 

@@ -44,12 +44,12 @@ class LabelledDecisions(Rows):
     auto: np.ndarray  # (reports,)
     patients: np.ndarray
     new: np.ndarray
-    copied: np.ndarray  # (reports, tasks)
+    copied: np.ndarray
 
     def of_task(self, task: int) -> Answers:
         right, coded = self.guesses[:, task] == self.labels[:, task], self.reasons[:, task] == 0
-        confidence, copied = self.confidence[:, task], self.copied[:, task]
-        answers = Answers(right, coded, right, confidence, self.patients, self.new, copied)
+        confidence = self.confidence[:, task]
+        answers = Answers(right, coded, right, confidence, self.patients, self.new, self.copied)
         return answers[self.labels[:, task] >= 0]
 
     def overall(self) -> Answers:
@@ -61,7 +61,7 @@ class LabelledDecisions(Rows):
             np.where(missing, 1, self.confidence).prod(1),
             self.patients,
             self.new,
-            self.copied.max(1),
+            self.copied,
         )
         return answers[np.flatnonzero(~missing.all(1))]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from demur.abstention.decisions import Decisions, Reason
-from demur.audit.evaluation import pooled_groups
+from demur.audit.evaluation import MOST_GROUPS, pooled_groups
 from demur.audit.new_words import NewWords
 from demur.base.errors import InputError
 from demur.base.names import find_name
@@ -15,7 +15,7 @@ from demur.classifier.feed import Drift, laboratories_of, without_drift
 from demur.classifier.inference import Inference
 from demur.classifier.model import Model
 from demur.corpus.column_names import DATE, LABORATORY
-from demur.corpus.splits import read_dates
+from demur.corpus.splits import number_groups, read_dates
 from demur.corpus.synthetic import is_synthetic
 from demur.text.tokeniser import as_texts, tokenise
 
@@ -65,9 +65,7 @@ def monitor_reports(
         tokenised = tokenise(as_texts(frame["text"]), model.settings.max_tokens, with_spans=True)
         inference, laboratories = Inference(model, tokenised), laboratories_of(frame)
         tokens, sources = inference.tokens, pd.Series(laboratories, frame.index, "string")
-        words.add(
-            frame["text"], tokenised, tokens, sources.fillna(ALL if laboratories is None else BLANK)
-        )
+        words.add(frame, tokenised, tokens, sources.fillna(ALL if laboratories is None else BLANK))
         unknown = np.bincount(tokens.owners[tokens.ids == 0], minlength=len(tokens))
         lengths.append(np.c_[unknown, tokens.lengths])
         parts.append((frame.drop(columns="text"), inference.summary.guesses, inference.decisions))
@@ -95,6 +93,8 @@ def monitor_reports(
 
     columns, notes = _groupings(table, by)
     reports, certified = np.arange(len(table)), _certified(model)
+    groups = number_groups(table["group"])
+    patients = np.where(groups < 0, -1 - reports, groups)
     overall = activity(reports, {task: own.classes for task, own in certified.items()})
     mix = {task: own.classes or overall.tasks[task].classes for task, own in certified.items()}
     return Monitoring(
@@ -106,7 +106,9 @@ def monitor_reports(
         {
             name: {
                 value: activity(rows, mix)
-                for value, rows in pooled_groups(column, reports, most=None)
+                for value, rows in pooled_groups(
+                    column, patients, MOST_GROUPS if name in by else None
+                )
             }
             for name, column in columns.items()
         },

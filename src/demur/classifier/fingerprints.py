@@ -30,7 +30,7 @@ class Fingerprints:
         return cls(salt, whole, masked, sketch(corpus, rows, _number(salt)).hashes)
 
     def match(self, texts: pa.LargeStringArray, tokenised: TokenisedTexts) -> np.ndarray:
-        """Which texts are training reports, or near-duplicates of them."""
+        """Which texts are training reports, or near-duplicates of them. It needs the spans."""
         distinct, places = np.unique(variant_digests(texts, tokenised), return_inverse=True)
         salted = _salted(distinct, self.salt)
         known = self._sorted.take(np.searchsorted(self._sorted, salted), mode="clip") == salted

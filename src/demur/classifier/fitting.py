@@ -68,17 +68,19 @@ class Fitting:
             held = hold_out(self.training_set.patients[rows], share, settings.seed)
             predictor = self._train(rows[~held], rows[held], "final")
             return predictor, self._held_out(predictor, rows[held])
-        # A network refitted on all the folds would be surer than those that the certificate
-        # tested, and would code reports on which they abstained. So one of them is deployed.
-        parts: list[HeldOut] = []
+        return self._best_fold(ceil(settings.folds * ENOUGH_HELD_OUT / len(rows)))
 
-        def held_out_loss(fold: tuple[Predictor, np.ndarray]) -> float:
-            parts.append(self._held_out(*fold))
-            return parts[-1].mean_loss
+    def _best_fold(self, most_folds: int) -> tuple[Predictor, HeldOut]:
+        """The fold's predictor with the least held-out loss, and all the folds' predictions.
 
-        folds = islice(self.cross_fit(), ceil(settings.folds * ENOUGH_HELD_OUT / len(rows)))
-        deployed = min(folds, key=held_out_loss)[0]
-        best = np.argmin([part.mean_loss for part in parts])
+        A network refitted on all the folds would be surer than those that the certificate tested,
+        and would code reports on which they abstained.
+        """
+        parts, best = list[HeldOut](), 0
+        for number, (predictor, rows) in enumerate(islice(self.cross_fit(), most_folds)):
+            parts.append(self._held_out(predictor, rows))
+            if not number or parts[number].mean_loss < parts[best].mean_loss:
+                best, deployed = number, predictor
         self.curves["final"] = self.curves[f"fold {best + 1}"]
         own = np.repeat(np.arange(len(parts)) == best, list(map(len, parts)))
         return deployed, replace(HeldOut.join(parts), deployed=own)

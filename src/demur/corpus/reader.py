@@ -132,6 +132,9 @@ class Reader:
         used = {self._text, *(column.source for column in sources)}
         return list_names((name for name in table.columns if name not in used), table.columns)
 
+    def has_column(self, name: str) -> bool:
+        return self._table.find(name) is not None or self.labels_come_with(name)
+
     def labels_come_with(self, name: str) -> bool:
         """Whether the file that has the labels also has this column."""
         return (self._labels or self._table).find(name) is not None

@@ -17,13 +17,12 @@ _log = logging.getLogger(__name__)
 
 
 def worse_than(name: str, device: str, version: str) -> str | None:
-    """How the model is significantly worse than this version of the registered model, if it is."""
+    """Why this version of the registered model should stay the champion, if it should."""
     with tempfile.TemporaryDirectory(prefix="demur-") as copy:
         with suppress(MlflowException, OSError):
             download_artifacts(f"models:/{name}/{version}", dst_path=copy)
         if (manifest := next(Path(copy).rglob(MANIFEST), None)) is None:
-            _log.info("Version %s has lost its files, so the gate alone decides.", version)
-            return None
+            return f"version {version} can't be fetched to compare them; move the alias in the UI"
         champion = load_model(manifest.parent, device)
     model = load_model(work.MODEL, device)
     if champion.require_certificate().promises != model.require_certificate().promises:

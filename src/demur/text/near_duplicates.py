@@ -14,12 +14,14 @@ import pyarrow.compute as pc
 from demur.base.kernels import kernel
 from demur.text.corpus import TokenisedCorpus, count_patients
 from demur.text.tokeniser import TokenisedTexts, ragged_positions
+from demur.text.tokens import Tokens, Vocabulary
 
 SHINGLE = 5  # tokens
 SKETCH, SHARED = 32, 24  # shingles kept of a report, and how many of them a copy must have
 TEMPLATE = 10  # a shingle that occurs more often belongs to a template
 RARE = 3  # a word that fewer texts have may be a name or a number
 LONG = 40  # common words; texts that agree in so many are copies, whatever their rare words
+MOST_ADDENDA = 50  # more reports that differ in one line alone share a template
 _BATCH = 4096
 _PRIME = 0x9E3779B97F4A7C15
 
@@ -59,6 +61,7 @@ def number_copies(corpus: TokenisedCorpus) -> np.ndarray:
         _without_rare_words(corpus), return_index=True, return_inverse=True
     )
     links = [np.c_[np.arange(count), firsts[kinds]], _variant_links(corpus.variants)]
+    links += [_shared_variants(corpus, column) for column in (2, 3)]
     sketches, owners = _sketch(corpus, firsts, salt=0)
     for rows, tokenised in _batches(corpus, firsts):
         texts, contained = sketches.contained_in(tokenised).T
@@ -68,12 +71,27 @@ def number_copies(corpus: TokenisedCorpus) -> np.ndarray:
     return csgraph.connected_components(graph, directed=False)[1]
 
 
+def copy_digests(tokens: Tokens, vocabulary: Vocabulary, short: np.ndarray) -> np.ndarray:
+    """In place of `number_copies`, for a stream: a long text's digest is of its known words."""
+    digests, lengths = _digests(tokens.ids, tokens.offsets, vocabulary.keys)
+    return np.where(lengths >= LONG, digests, short)
+
+
 def _variant_links(variants: np.ndarray) -> np.ndarray:
     """Pairs of reports of which one has a variant that is the other's whole text."""
     whole, firsts = np.unique(variants[:, :2], return_index=True)
     at = np.searchsorted(whole, variants).clip(max=len(whole) - 1)
     rows, columns = np.nonzero(whole[at] == variants)
     return np.c_[rows, firsts[at[rows, columns]] // 2]
+
+
+def _shared_variants(corpus: TokenisedCorpus, column: int) -> np.ndarray:
+    """Pairs of long reports with the same variant, as when each has another addendum."""
+    rows = np.flatnonzero(corpus.tokens.lengths >= LONG)
+    _, firsts, kinds, counts = np.unique(
+        corpus.variants[rows, column], return_index=True, return_inverse=True, return_counts=True
+    )
+    return np.c_[rows, rows[firsts[kinds]]][counts[kinds] <= MOST_ADDENDA]
 
 
 def _without_rare_words(corpus: TokenisedCorpus) -> np.ndarray:

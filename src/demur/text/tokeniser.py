@@ -57,11 +57,12 @@ class TokenisedTexts:
     @cached_property
     def digests(self) -> np.ndarray:
         """A hash of each text's words, blind to case, spacing and line ends."""
-        return np.array([self.digest(a, b) for a, b in pairwise(self.offsets.tolist())], np.int64)
+        bounds = pairwise(self.offsets.tolist())
+        return np.array([digest(self.keys[start:stop]) for start, stop in bounds], np.int64)
 
-    def digest(self, start: int, stop: int) -> int:
-        hashed = blake2b(self.keys[start:stop].data, digest_size=8).digest()
-        return int.from_bytes(hashed, "little", signed=True)
+
+def digest(keys: np.ndarray) -> int:
+    return int.from_bytes(blake2b(keys.data, digest_size=8).digest(), "little", signed=True)
 
 
 def ragged_positions(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,40 +1,43 @@
 """Digests of a text as it is, and as it would be without what is often added to a copy."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from demur.text.tokeniser import TokenisedTexts, as_texts, tokenise
+from demur.text.tokeniser import TokenisedTexts, digest
 
 VARIANTS = 4
 SHORT = 100  # tokens; in a longer text, sketches find the copies
-_IDENTIFIER = r"\S*(\d{5}|(\d\S*){6})\S*"  # 100016 and S21-4417, but not the code 8140/3
+_IDENTIFIER = r"\d{5}|\d([^\s\d]{0,4}\d){5}"  # 100016 and S21-4417, but not the code 8140/3
 
 
 def variant_digests(texts: pa.LargeStringArray, tokenised: TokenisedTexts) -> np.ndarray:
-    """(texts, 4): whole; without identifiers; without the first line; without the last.
+    """(texts, 4): whole; without identifiers; and that without its first line, and its last.
 
-    Where a variant would lose most of the text, the whole text's digest stands in for it.
+    Where a variant would lose most of the text, the one before stands in for it. `tokenised` needs
+    its spans.
     """
     digests = np.repeat(tokenised.digests[:, None], VARIANTS, axis=1)
-    starts, stops = tokenised.offsets[:-1], tokenised.offsets[1:]
-    short = np.flatnonzero(stops - starts < SHORT)
-    numbered = short[np.asarray(pc.match_substring_regex(texts.take(short), _IDENTIFIER))]
-    if len(numbered):
-        masked = tokenise(pc.replace_substring_regex(texts.take(numbered), _IDENTIFIER, ""))
-        most = 2 * np.diff(masked.offsets) >= (stops - starts)[numbered]
-        digests[numbered[most], 1] = masked.digests[most]
-    stripped = (text.strip() for text in texts.to_pylist())
-    ends = [
-        (text[: text.find("\n") + 1], text[text.rfind("\n") :] * ("\n" in text))
-        for text in stripped
-    ]
-    lengths = np.diff(tokenise(as_texts([line for pair in ends for line in pair])).offsets)
-    first, last = lengths.reshape(-1, 2).T
-    for column, lost, start, stop in (
-        (2, first, starts + first, stops),
-        (3, last, starts, stops - last),
-    ):
-        for row in np.flatnonzero((lost > 0) & (2 * lost <= stops - starts)):
-            digests[row, column] = tokenised.digest(start[row], stop[row])
+    numbered = np.diff(tokenised.offsets) < SHORT
+    numbered[numbered] = pc.match_substring_regex(texts.filter(numbered), _IDENTIFIER)
+    rows = np.flatnonzero(numbered | np.asarray(pc.match_substring(texts, "\n")))
+    for row, text in zip(rows, texts.take(rows).to_pylist(), strict=True):
+        own = slice(*tokenised.offsets[row : row + 2])
+        keys, starts = tokenised.keys[own], tokenised.spans[own, 0]
+        if numbered[row] and 2 * (kept := _outside_identifiers(text, starts)).sum() >= len(keys):
+            keys, starts = keys[kept], starts[kept]
+            digests[row, 1:] = digest(keys)
+        if len(keys) and (first_end := text.find("\n", starts[0], starts[-1])) >= 0:
+            second, last = starts.searchsorted([first_end, text.rfind("\n", 0, starts[-1])])
+            for column, rest in ((2, keys[second:]), (3, keys[:last])):
+                if 2 * len(rest) >= len(keys):
+                    digests[row, column] = digest(rest)
     return digests
+
+
+def _outside_identifiers(text: str, starts: np.ndarray) -> np.ndarray:
+    pieces = re.finditer(r"\S{5,}", text)
+    edges = [at for piece in pieces if re.search(_IDENTIFIER, piece[0]) for at in piece.span()]
+    return np.searchsorted(edges, starts, side="right") % 2 == 0

@@ -91,7 +91,7 @@ def drift_notes(drift: Sequence["Drift"]) -> list[str]:
     lines = list(map(str, sorted(drift, key=lambda each: -each.codes)[:_DRIFT_LINES]))
     if len(drift) > _DRIFT_LINES:
         lines.append(f"Drift: and {len(drift) - _DRIFT_LINES:,} more; demur monitor lists them.")
-    advice = "To take such reports on, have some coded, and then recertify or train again."
+    advice = "To take them on, have a `demur sample --all` coded, and recertify or train again."
     return lines + [advice] * bool(drift)
 
 

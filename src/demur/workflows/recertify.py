@@ -8,7 +8,7 @@ import pandas as pd
 
 from demur.abstention.certificate import Certificate
 from demur.abstention.held_out import HeldOut
-from demur.audit.independence import copied_tasks
+from demur.audit.independence import are_own_codes
 from demur.base.errors import InputError
 from demur.base.files import check_folder
 from demur.classifier.classifier import Classifier, load
@@ -23,6 +23,7 @@ from demur.text.corpus import CorpusBuilder
 from demur.text.near_duplicates import number_copies
 from demur.text.tokeniser import as_texts, tokenise
 from demur.workflows.data import MACHINE_LABELS, DataReader, left_out_notes, open_labelled
+from demur.workflows.sample import CODED_ONLY
 from demur.workflows.train import TrainResult
 
 
@@ -49,6 +50,11 @@ def recertify(
     if (mode := classifier.model.settings.mode) != "held_out":
         raise InputError(f"A model of the mode {mode} has no bound to renew: train it again.")
     reader = open_labelled(classifier.model, data, columns)
+    if reader.has_column(CODED_ONLY):
+        raise InputError(
+            "This sample has only reports that the model codes, so it can't certify the others. "
+            "Draw one with demur sample --all."
+        )
     inputs = (*reader.files, model)
     check_folder(out, marker=MANIFEST, inputs=inputs)
     held_out, synthetic = _held_out(classifier.model, reader)
@@ -59,6 +65,9 @@ def recertify(
     certificate = renewed.tune().model.require_certificate()
     save_model(renewed.model, out, inputs)
     notes = reader.notes() + left_out_notes(reader.log.read - len(held_out))
+    for task, labels in zip(classifier.tasks, held_out.labels.T, strict=True):
+        notes += [f"Note: no report has a label for {task}."] * bool(labels.max() < 0)
+    notes.append("Note: these reports chose the thresholds, so audit the new model on others.")
     lost = [
         task
         for task in classifier.tasks
@@ -88,4 +97,4 @@ def _held_out(model: Model, reader: DataReader) -> tuple[HeldOut, bool]:
 
 def _copies_codes(certificate: Certificate, held_out: HeldOut) -> bool:
     decisions = certificate.policy.decide(held_out)
-    return bool(copied_tasks(certificate, held_out.guesses, decisions, held_out.labels).any())
+    return are_own_codes(certificate, held_out.guesses, decisions, held_out.labels)

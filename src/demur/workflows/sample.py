@@ -20,22 +20,25 @@ from demur.text.tokeniser import as_texts, tokenise
 from demur.workflows.data import DataReader, open_texts
 
 _UNCERTIFIED_SIZE = 1000  # for a model without held-out figures
+CODED_ONLY = "coded_only"  # a column that marks such a sample, which must not certify a model
 _SEEN = "trained on"
 
 
 @dataclass(frozen=True)
 class SampleResult:
     drawn: int
-    coded: int  # reports that could have been drawn
+    candidates: int  # reports that could have been drawn
+    every: bool
     needed: dict[str, int]  # by task, to be likely to prove its promise
     out: Path
     notes: list[str]
 
     def __str__(self) -> str:
+        kind, command = ("reports", "recertify") if self.every else ("coded reports", "evaluate")
         lines = [
             *self.notes,
-            f"Wrote {self.drawn:,} of the {self.coded:,} coded reports to {self.out}. Have people "
-            "fill in its empty columns, and give it to demur evaluate.",
+            f"Wrote {self.drawn:,} of the {self.candidates:,} {kind} to {self.out}. Have people "
+            f"fill in its empty columns, and give it to demur {command}.",
         ]
         if short := [f"{task} {size:,}" for task, size in self.needed.items() if size > self.drawn]:
             lines.append(f"More are likely to be needed to prove the promise: {', '.join(short)}.")
@@ -49,9 +52,10 @@ def sample(
     out: Path,
     size: int | None = None,
     seed: int = 0,
+    every: bool = False,
     device: str = AUTO_DEVICE,
 ) -> SampleResult:
-    """Draw from the reports that get any code. Neither a cell nor the order shows the codes."""
+    """Draw from the reports that get any code, or from `every` one. Nothing shows the codes."""
     check_suffix(out, ".csv", ".parquet")
     size, seed = size if size is None else checked("size", size, Count), checked("seed", seed, Seed)
     classifier = load(model, device)
@@ -59,7 +63,7 @@ def sample(
     if clash := [name for name in columns.keep if find_name(name, outputs)]:
         raise InputError(f"The column '{clash[0]}' can't be kept: the sample must show no codes.")
     reader = open_texts(classifier.model, data, columns)
-    rows, shares = _coded_rows(classifier, reader)
+    rows, shares = _candidates(classifier, reader, every)
     needed = sample_sizes(classifier.model.require_certificate(), shares)
     size = size or max(needed.values(), default=_UNCERTIFIED_SIZE)
     drawn = np.random.default_rng(seed).choice(rows, min(size, len(rows)), replace=False)
@@ -67,28 +71,29 @@ def sample(
     table = table.drop(columns=ROLES["group"], errors="ignore").rename(columns=ROLES)
     table = table if reader.grouped else table.drop(columns=ROLES["group"])
     blanks = {task: pd.Series(None, table.index, "string") for task in classifier.tasks}
-    write_table([table.assign(**blanks)], out, inputs=(*reader.files, model))
-    return SampleResult(len(drawn), len(rows), needed, out, reader.notes())
+    marker = {} if every else {CODED_ONLY: "yes"}
+    write_table([table.assign(**marker, **blanks)], out, inputs=(*reader.files, model))
+    return SampleResult(len(drawn), len(rows), every, needed, out, reader.notes())
 
 
-def _coded_rows(classifier: Classifier, reader: DataReader) -> tuple[np.ndarray, dict[str, float]]:
-    """Those that the model did not train on, and the share of them that each task codes."""
+def _candidates(
+    classifier: Classifier, reader: DataReader, every: bool
+) -> tuple[np.ndarray, dict[str, float]]:
+    """The rows to draw from, less training reports, and the share of them that each task codes."""
     model, rows, flags = classifier.model, [], []
 
     def marked() -> Iterator[pd.DataFrame]:
         for frame in reader:
             texts = as_texts(frame["text"])
-            seen = model.trained_on.match(texts, tokenise(texts, model.settings.max_tokens))
+            seen = model.trained_on.match(texts, tokenise(texts, model.settings.max_tokens, True))
             yield frame.assign(**{_SEEN: seen})
 
-    for reports, _, decisions in classifier.feed(marked()):
+    for reports, _, decisions in classifier.feed(marked(), drift_check=not every):
         coded = decisions.reasons == Reason.CODED
-        wanted = coded.any(1) & ~reports[_SEEN].to_numpy()
+        wanted = (coded.any(1) | every) & ~reports[_SEEN].to_numpy()
         rows.append(reports.index[wanted])
         flags.append(np.c_[coded, decisions.auto][wanted].sum(0))
     if not (found := np.concatenate(rows)).size:
-        raise InputError(
-            "The model codes none of these reports, apart from any that it trained on."
-        )
+        raise InputError("There is nothing to draw: each report gets no code, or was trained on.")
     shares = np.sum(flags, axis=0) / len(found)
     return found, dict(zip([*classifier.tasks, "auto"], shares.tolist(), strict=True))
