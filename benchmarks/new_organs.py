@@ -7,6 +7,7 @@ import pandas as pd
 
 from benchmarks.data import TASKS, benchmark_reports
 from benchmarks.five_folds import trained
+from demur.corpus.public import newsgroups
 
 LEFT_OUT = [
     {"kidney": ["C64"], "cervix": ["C53"], "stomach": ["C16"], "rectum": ["C19", "C20"]},
@@ -67,6 +68,8 @@ def main():
             rows[name] = with_organ(classifier, familiar, reports[reports.site.isin(sites)])
     table = pd.DataFrame(rows).T
     print(pd.concat([table, table.agg(["mean", "min", "max"])]).round(3).to_string())
+    posts = classifier.predict(newsgroups().text, drift_check=False)
+    print(f"{posts.site.notna().mean():.2%} of newsgroup posts get a site, unchecked")
     print("Withheld from ordinary folds:", false_alarms(reports))
 
 

@@ -1,21 +1,11 @@
-"""Texts unlike the benchmark's: organs left out of training, and newsgroup posts, long and short.
+"""Texts unlike the benchmark's: newsgroup posts, long and short.
 
 python -m benchmarks.other_texts
 """
 
 from benchmarks import peers
-from benchmarks.data import TASKS, benchmark_reports
 from benchmarks.five_folds import table_row, trained
 from demur.corpus.public import newsgroups, raw_newsgroups
-
-LEFT_OUT = [
-    "C64",
-    "C73",
-    "C22",
-    "C67",
-    "C53",
-    "C44",
-]  # kidney, thyroid, liver, bladder, cervix, skin
 
 
 def random_split(corpus):
@@ -25,15 +15,7 @@ def random_split(corpus):
 
 
 def main():
-    reports, posts = benchmark_reports(), newsgroups()
-    new = reports.site.isin(LEFT_OUT)
-    classifier = trained(reports[~new & (reports.fold != 0)], TASKS[:4], "without-organs")
-    given = classifier.predict(reports.text[new]).site.notna()
-    print(f"{given.mean():.1%} of the {len(given)} reports of unseen organs get a site")
-    print(given.groupby(reports.site[new].to_numpy()).mean().round(3).to_dict())
-    print(f"{classifier.predict(posts.text).site.notna().mean():.2%} of newsgroup posts get one")
-
-    raw = raw_newsgroups()
+    posts, raw = newsgroups(), raw_newsgroups()
     corpora = {
         "posts": posts,
         "first-20-words": posts.assign(text=posts.text.str.split().str[:20].str.join(" ")),

@@ -32,7 +32,8 @@ def test_the_promise_stands_and_enough_is_coded(fold):
 def test_no_grade_is_given_where_none_was_ever_seen(fold):
     classifier, test = fold
     codes = classifier.predict(test.text[test.site.isin(["C34", "C50"])])
-    assert (codes.grade_reason == "not applicable").mean() > 0.98
+    assert codes.grade.notna().mean() < 0.02
+    assert (codes.grade_reason == "not applicable")[codes.site.notna()].mean() > 0.98
 
 
 def test_newsgroup_posts_get_no_site(fold):
