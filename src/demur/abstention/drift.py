@@ -62,6 +62,8 @@ class DriftCheck:
             return
         classes, tested = self._classes(guesses), np.diff(self._firsts) > 0
         guessed = tested & (decisions.reasons < Reason.NOT_APPLICABLE)
+        for exemption in self.policy.gates.exemptions:  # as in the baselines, even if declined
+            guessed[:, exemption.task] &= ~exemption.applies(guesses)
         coded = tested & (decisions.reasons == Reason.CODED)
         declined = decisions.familiarity < [gate.min_ratio for gate in self.policy.gates.novelty]
         low = decisions.familiarity < self._low[classes]
