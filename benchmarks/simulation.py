@@ -1,6 +1,6 @@
 """How often a certificate breaks its promise, when small networks really train on synthetic texts.
 
-python -m benchmarks.simulation [--fits 200] [--seed 0]
+python -m benchmarks.simulation [--fits 200] [--seed 1000]
 """
 
 import argparse
@@ -74,7 +74,7 @@ def summary(fits):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fits", type=int, default=200, help="that code something")
-    parser.add_argument("--seed", type=int, default=0, help="the first")
+    parser.add_argument("--seed", type=int, default=1000, help="the first")
     options, tried, coding = parser.parse_args(), 0, []
     os.environ["OMP_NUM_THREADS"] = os.environ["NUMBA_NUM_THREADS"] = "1"
     with multiprocessing.get_context("spawn").Pool() as pool:

@@ -1,13 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import torch
 from scipy.stats import binomtest
 
 from demur import InputError
 from demur.abstention import bound, tuning
 from demur.abstention.external import certify
+from demur.abstention.held_out import HeldOut
 from demur.abstention.joint import Target, next_alphas
 from demur.abstention.search import ThresholdCurve, choose
 from demur.abstention.structure import find_dependencies, find_exemptions
+from demur.abstention.summary import summarise
+from demur.abstention.tuning import tune
+from demur.base.scores import Scores
 
 
 @pytest.mark.parametrize(("right", "total"), [(0, 5), (99, 99), (343, 348), (7, 20)])
@@ -148,6 +155,21 @@ def test_easy_reports_do_not_pay_for_codes_that_are_as_likely_wrong():
     p = np.column_stack([first, 1 - first])
     answers = certify(p, (unsure & (rng.random(5000) < 0.5)).astype(int)).answers(p)
     assert ((answers == -1) == unsure).all()
+
+
+@pytest.mark.parametrize(
+    ("own_margin", "own_errs", "status"),
+    [(4, False, "met"), (4, True, "too little evidence"), (7, False, "too little evidence")],
+    ids=["alike", "less accurate", "surer"],
+)
+def test_other_networks_do_not_vouch_for_one_that_is_unlike_them(own_margin, own_errs, status):
+    rng, own = np.random.default_rng(0), np.arange(3000) < 80
+    margins = rng.normal(np.where(own, own_margin, 4), 0.5)
+    scores = Scores.from_logits([torch.tensor(np.c_[margins, 0 * margins]).float()])
+    order = np.argsort(np.argsort(-margins[own]))
+    wrong = np.r_[(order % 10 == 0) & own_errs, margins[~own] < 2.7]
+    held_out = HeldOut.of(scores, summarise(scores), wrong.astype(int)[:, None], np.arange(3000))
+    assert tune(replace(held_out, deployed=own), [2], [0.97])[1][0].status == status
 
 
 def test_a_nearly_constant_task_is_not_determined_by_the_others():

@@ -95,12 +95,15 @@ class TuningResult:
         return f"{figures} (95% lower bound {self.lower_bound:.1%})"
 
 
-def choose(curve: ThresholdCurve, promise: float, seed: int) -> TuningResult | None:
+def choose(
+    curve: ThresholdCurve, promise: float, seed: int, allowed: np.ndarray | bool = True
+) -> TuningResult | None:
     """Of the certified thresholds, the most coverage at the aim or, failing that, most accuracy."""
     shares = bound.starting_shares(curve.patients_expected, curve.patients, promise)
     certified = bound.fixed_sequence_test(curve.patients_right, curve.patients, shares, promise)
     accuracy = curve.right / curve.kept.clip(min=1)
     certified &= accuracy >= promise  # or patients with many reports could hide many errors
+    certified &= allowed
     if not certified.any():
         return None
     aim = min(promise + MARGIN, accuracy[certified].max())

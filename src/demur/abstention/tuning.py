@@ -21,6 +21,7 @@ CLASS_AIM = 0.95  # unsmoothed: a class let in at just 90% falls below that half
 CANDIDATES = 200
 SPLIT_FROM = 50_000  # held-out reports; enough to fit, certify and check `auto` on separate ones
 FOLDS = 10
+UNLIKE, UNLIKE_LEVEL = 0.1, 0.001  # Kolmogorov-Smirnov distance and p, between expected losses
 
 
 @dataclass(frozen=True)
@@ -125,8 +126,27 @@ def _threshold(task: int, alpha: float | None, promise: float, fitted: _Gated) -
     return TaskThreshold(alpha, np.flatnonzero(precise).tolist())
 
 
+def _poolable(splits: list[_Split], tasks: Iterable[int]) -> list[_Split]:
+    """Only the deployed network's reports, if the other folds' networks score a task unlike it."""
+    from scipy.stats import ks_2samp  # here, since it is slow to import
+
+    tested = _Gated.join([test for _, test in splits])
+    for task in tasks:
+        known = tested[tested.labels[:, task] >= 0]
+        own, others = (
+            known.expected_loss[rows, task] for rows in (known.deployed, ~known.deployed)
+        )
+        if len(own) and len(others):
+            found = ks_2samp(own, others, method="asymp")
+            if found.statistic > UNLIKE and found.pvalue < UNLIKE_LEVEL:
+                return [_Split(fit, test[test.deployed]) for fit, test in splits]
+    return splits
+
+
 def _tune_task(task: int, splits: list[_Split], promise: float, seed: int) -> TuningResult:
-    splits = [_Split(fit, test[test.labels[:, task] >= 0]) for fit, test in splits]
+    splits = [
+        _Split(fit, test[test.labels[:, task] >= 0]) for fit, test in _poolable(splits, [task])
+    ]
     tested = _Gated.join([test for _, test in splits])
     eligible, loss = tested.reasons[:, task] == 0, tested.expected_loss[:, task]
     alphas = _candidates(loss[eligible]) / 2
@@ -140,12 +160,17 @@ def _tune_task(task: int, splits: list[_Split], promise: float, seed: int) -> Tu
         ]
         return eligible & (np.concatenate(reasons) == 0)
 
+    right = tested.guesses[:, task] == tested.labels[:, task]
+
     def trace(kept: Iterable[np.ndarray]) -> ThresholdCurve:
-        right = tested.guesses[:, task] == tested.labels[:, task]
         confidence = tested.confidence[:, task]
         return ThresholdCurve.trace(alphas, kept, right, confidence, tested.patients)
 
-    if result := choose(trace(map(kept_at, alphas)), promise, seed):
+    kept = list(map(kept_at, alphas))
+    # The other folds' networks must not make up for the errors of the deployed one.
+    own = [right[each & tested.deployed] for each in kept]
+    allowed = np.array([each.sum() >= promise * len(each) for each in own])
+    if result := choose(trace(kept), promise, seed, allowed):
         return result
     # A failure is explained without the class gate, which more reports would open, and with the
     # unsure guesses, which may be all that a weak model has.
@@ -157,7 +182,7 @@ def _tune_task(task: int, splits: list[_Split], promise: float, seed: int) -> Tu
 def _tune_auto(splits: list[_Split], results: Sequence[TuningResult], seed: int) -> TuningResult:
     decided = [
         replace(test, reasons=apply_thresholds(_thresholds(results, fit), test.guesses, test))
-        for fit, test in splits
+        for fit, test in _poolable(splits, range(len(results)))
     ]
     tested, promise = _Gated.join(decided), min(result.promise for result in results)
     tested = tested[tested.labels.max(1) >= 0]
