@@ -45,11 +45,23 @@ def project(tmp_path_factory):
     return made
 
 
+def withhold_doubtful(codes):
+    """The first release gave codes whose chance of being right was under two in three."""
+    for task in ("team", "topic"):
+        reasons = codes[f"{task}_reason"]
+        doubtful = (codes[f"{task}_confidence"] < 2 / 3) & (
+            reasons.isna() | (reasons == "unreliable class")
+        )
+        codes.loc[doubtful, [task, f"{task}_reason", "auto"]] = None, "low confidence", False
+
+
 @pytest.mark.parametrize("name", ["work/model", "joint", "none"])
 def test_its_models_give_the_same_predictions(project, name):
     assert json.loads((project.folder / name / "model.json").read_text())["format"] == 1
     texts = pd.read_csv(project.folder / "tickets.csv", dtype=str).text
     expected = pd.read_parquet(project.folder / f"{name}.parquet")
+    if name == "work/model":
+        withhold_doubtful(expected)
     pd.testing.assert_frame_equal(demur.load(project.folder / name).predict(texts), expected)
 
 
