@@ -73,4 +73,4 @@ def test_mapper(speedup, device):
         rounds=3,
     )
     assert as_sets(found["ours"]) == found["theirs"]
-    assert ratio >= 10
+    assert ratio >= 50
