@@ -17,7 +17,7 @@ from demur.classifier.inference import Inference
 from demur.classifier.model import Model
 from demur.classifier.training_set import TrainingSet, number_labels
 from demur.text.corpus import CorpusBuilder, TokenisedCorpus
-from demur.text.tokeniser import TokenisedTexts, as_texts, ragged_positions, tokenise
+from demur.text.tokeniser import as_texts, tokenise
 
 
 class ScoredBatch(NamedTuple):
@@ -86,8 +86,6 @@ def _cross_fitted(
     for predictor, fold in fitting.cross_fit():
         refitted, size = replace(model, predictor=predictor), predictor.network.batch_size(True)
         for rows in np.split(fold, range(size, len(fold), size)):
-            positions, offsets = ragged_positions(corpus.tokens.offsets, rows)
-            keys = corpus.words.keys[corpus.tokens.ids[positions]]
-            tokenised = TokenisedTexts(keys, spans[positions] if explaining else spans, offsets)
+            tokenised = corpus.tokenised(rows, spans if explaining else None)
             inference = Inference(refitted, tokenised, explaining)
             yield ScoredBatch(table.iloc[rows], inference, cross_fitted=True)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from demur.base.kernels import kernel
 from demur.text.alphabet import spell
-from demur.text.tokeniser import TokenisedTexts
+from demur.text.tokeniser import TokenisedTexts, ragged_positions
 from demur.text.tokens import UNKNOWN, Tokens, Vocabulary
 from demur.text.variants import VARIANTS, variant_digests
 
@@ -25,6 +25,12 @@ class TokenisedCorpus:
     @property
     def digests(self) -> np.ndarray:
         return self.variants[:, 0]
+
+    def tokenised(self, rows: np.ndarray, spans: np.ndarray | None = None) -> TokenisedTexts:
+        """Some reports as the tokeniser gave them. `spans` are those of all the corpus's tokens."""
+        positions, offsets = ragged_positions(self.tokens.offsets, rows)
+        own = np.zeros((0, 2), np.int32) if spans is None else spans[positions]
+        return TokenisedTexts(self.words.keys[self.tokens.ids[positions]], own, offsets)
 
     def encode(self, vocabulary: Vocabulary, rows: np.ndarray) -> Tokens:
         tokens = self.tokens.take(rows)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from demur.base.kernels import kernel
 from demur.text.corpus import TokenisedCorpus, count_patients
-from demur.text.tokeniser import TokenisedTexts, ragged_positions
+from demur.text.tokeniser import TokenisedTexts
 from demur.text.tokens import Tokens, Vocabulary
 
 SHINGLE = 5  # tokens
@@ -129,9 +129,7 @@ def _batches(
 ) -> Iterator[tuple[np.ndarray, TokenisedTexts]]:
     for start in range(0, len(rows), _BATCH):
         own = rows[start : start + _BATCH]
-        positions, offsets = ragged_positions(corpus.tokens.offsets, own)
-        keys = corpus.words.keys[corpus.tokens.ids[positions]]
-        yield own, TokenisedTexts(keys, np.zeros((0, 2), np.int32), offsets)
+        yield own, corpus.tokenised(own)
 
 
 def _table_size(cells: int) -> int:
