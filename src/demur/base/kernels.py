@@ -6,9 +6,12 @@ from types import FunctionType
 from typing import Any
 
 import numba
+from numba.extending import register_jitable
 
 from demur.base.sources import checksum, source_files
 from demur.base.threads import in_forked_child
+
+Record = Any  # a row of a structured array, whose fields a kernel reads as attributes
 
 
 def kernel(parallel: bool = False, **options: Any) -> Callable[[Any], Any]:
@@ -22,6 +25,14 @@ def kernel(parallel: bool = False, **options: Any) -> Callable[[Any], Any]:
         return wraps(function)(lambda *given: (serial if in_forked_child() else threaded)(*given))
 
     return compiled
+
+
+def subroutine(function: Any) -> Any:
+    """A function that is compiled into the kernels that call it. It can't allocate an array.
+
+    A kernel in its place would be compiled anew for each constant that it is given.
+    """
+    return register_jitable(_nrt=False)(function)
 
 
 def _jit(function: FunctionType, variant: str, options: dict[str, Any]) -> Any:

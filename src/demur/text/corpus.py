@@ -27,10 +27,11 @@ class TokenisedCorpus:
         return self.variants[:, 0]
 
     def tokenised(self, rows: np.ndarray, spans: np.ndarray | None = None) -> TokenisedTexts:
-        """Some reports as the tokeniser gave them. `spans` are those of all the corpus's tokens."""
+        """Some reports as the tokeniser gave them, less their marks. `spans` are of all tokens."""
         positions, offsets = ragged_positions(self.tokens.offsets, rows)
         own = np.zeros((0, 2), np.int32) if spans is None else spans[positions]
-        return TokenisedTexts(self.words.keys[self.tokens.ids[positions]], own, offsets)
+        keys = self.words.keys[self.tokens.ids[positions]]
+        return TokenisedTexts(keys, own, offsets, np.zeros(len(keys), np.uint16))
 
     def encode(self, vocabulary: Vocabulary, rows: np.ndarray) -> Tokens:
         tokens = self.tokens.take(rows)

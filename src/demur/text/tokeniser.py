@@ -23,13 +23,17 @@ from demur.base.threads import split_for_threads
 from demur.text.alphabet import (
     ALONE,
     BITS,
+    BLANK_LINE,
+    DASH,
     DIGIT,
     GAP,
     HYPHEN,
     LETTER,
+    LINE,
     PLANES,
     POINT,
     SILENT,
+    Alphabet,
     alphabet,
 )
 
@@ -45,6 +49,7 @@ class TokenisedTexts:
     keys: np.ndarray  # (tokens,) the hash of each token's word
     spans: np.ndarray  # (tokens, 2) start and end in its text, in characters; if asked for
     offsets: np.ndarray  # (texts + 1,)
+    marks: np.ndarray  # (tokens,) the punctuation before each, and its case, as `alphabet`'s flags
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -52,7 +57,7 @@ class TokenisedTexts:
     def take(self, rows: np.ndarray) -> "TokenisedTexts":
         positions, offsets = ragged_positions(self.offsets, rows)
         spans = self.spans[positions] if len(self.spans) else self.spans
-        return TokenisedTexts(self.keys[positions], spans, offsets)
+        return TokenisedTexts(self.keys[positions], spans, offsets, self.marks[positions])
 
     @cached_property
     def digests(self) -> np.ndarray:
@@ -99,7 +104,7 @@ def tokenise(
     letters = alphabet(0x80 if highest < 0x80 else 0x3000 if highest < 0xE3 else PLANES)
     shares = split_for_threads(bounds)
     return TokenisedTexts(
-        *_scan_all(octets, bounds, shares, *letters, last or len(octets), with_spans)
+        *_scan_all(octets, bounds, shares, letters, last or len(octets), with_spans)
     )
 
 
@@ -128,16 +133,17 @@ def _decode(octets: np.ndarray, at: int) -> tuple[int, int]:
 
 @kernel(inline="always")
 def _character(
-    octets: np.ndarray, at: int, stop: int, kinds: np.ndarray, folded: np.ndarray
-) -> tuple[int, np.uint64, int]:
-    """The kind and folded form of the character at a byte, and the byte after it."""
-    kind, form, after = GAP, np.uint64(0), at + 1
+    octets: np.ndarray, at: int, stop: int, letters: Alphabet
+) -> tuple[int, np.uint64, int, int]:
+    """The kind, folded form and mark of the character at a byte, and the byte after it."""
+    kinds, folded, marks = letters
+    kind, form, mark, after = GAP, np.uint64(0), 0, at + 1
     if at < stop:
         code, after = _decode(octets, at)
         kind, form = ALONE, np.uint64(code)
         if code < len(kinds):
-            kind, form = kinds[form], np.uint64(folded[form])
-    return kind, form, after
+            kind, form, mark = kinds[form], np.uint64(folded[form]), marks[form]
+    return kind, form, mark, after
 
 
 @kernel(_nrt=False)  # counting references to the arrays would cost most of the time
@@ -145,27 +151,29 @@ def _scan_text(
     octets: np.ndarray,
     at: int,
     stop: int,
-    kinds: np.ndarray,
-    folded: np.ndarray,
+    letters: Alphabet,
     keys: np.ndarray,
     spans: np.ndarray,
+    marks: np.ndarray,
 ) -> int:
-    """Write one text's tokens to the start of `keys` and `spans`, and count them."""
+    """Write one text's tokens to the start of `keys`, `spans` and `marks`, and count them."""
     seed, prime = np.uint64(_SEED), np.uint64(_PRIME)
-    count, place, begun, key, before = 0, 0, -1, seed, GAP
+    count, place, begun, key, before, pending = 0, 0, -1, seed, GAP, 0
     while at <= stop:  # the gap past the end closes the last word
-        kind, form, at = _character(octets, at, stop, kinds, folded)
+        kind, form, mark, at = _character(octets, at, stop, letters)
         if begun >= 0 and kind in (POINT, HYPHEN):
-            ahead = _character(octets, at, stop, kinds, folded)[0]
+            ahead = _character(octets, at, stop, letters)[0]
             if kind == POINT and before == DIGIT and ahead == DIGIT:
                 kind = DIGIT
             elif kind == HYPHEN and ahead == LETTER and key == np.uint64(_NON):
                 kind = LETTER
             elif kind == HYPHEN and ahead in (GAP, POINT):
                 kind = ALONE
+            elif kind == HYPHEN:
+                mark &= ~DASH  # it joins two words
         if kind == LETTER or kind == DIGIT:  # noqa: SIM109
             if begun < 0:
-                begun, key = place, seed
+                begun, key, marks[count], pending = place, seed, pending | mark, 0
             while form:
                 key, form = (key ^ form & np.uint64(2**BITS - 1)) * prime, form >> np.uint64(BITS)
             before = kind
@@ -174,9 +182,11 @@ def _scan_text(
                 keys[count], spans[count, 0], spans[count, 1] = key, begun, place
                 count, begun = count + 1, -1
             if kind == ALONE:
-                keys[count] = (seed ^ form) * prime
+                keys[count], marks[count], pending = (seed ^ form) * prime, pending, 0
                 spans[count, 0], spans[count, 1] = place, place + 1
                 count += 1
+            else:
+                pending |= mark | BLANK_LINE * (mark & pending == LINE)
         place += 1
     return count
 
@@ -186,14 +196,14 @@ def _scan_all(
     octets: np.ndarray,
     bounds: np.ndarray,
     shares: np.ndarray,
-    kinds: np.ndarray,
-    folded: np.ndarray,
+    letters: Alphabet,
     last: int,
     with_spans: bool,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     # A byte gives at most one token, so each thread has room from its first byte onwards.
     keys = np.empty(bounds[-1] - bounds[0], np.uint64)
     spans = np.empty((len(keys), 2), np.int32)
+    marks = np.empty(len(keys), np.uint16)
     ends = np.empty(len(bounds) - 1, np.int64)
     counts = np.empty(len(bounds) - 1, np.int64)
     for share in numba.prange(len(shares) - 1):
@@ -201,7 +211,9 @@ def _scan_all(
         for i in range(shares[share], shares[share + 1]):
             # Touching new memory is slow, so spans that are not wanted overwrite each other.
             places = spans[out if with_spans else begin :]
-            n = _scan_text(octets, bounds[i], bounds[i + 1], kinds, folded, keys[out:], places)
+            n = _scan_text(
+                octets, bounds[i], bounds[i + 1], letters, keys[out:], places, marks[out:]
+            )
             out += n
             ends[i], counts[i] = out, min(n, last)
     offsets = np.empty(len(bounds), np.int64)
@@ -210,9 +222,9 @@ def _scan_all(
         if ends[i] - counts[i] > out:
             for j in range(counts[i]):
                 to, source = np.uint64(out + j), np.uint64(ends[i] - counts[i] + j)
-                keys[to] = keys[source]
+                keys[to], marks[to] = keys[source], marks[source]
                 if with_spans:
                     spans[to, 0], spans[to, 1] = spans[source, 0], spans[source, 1]
         out += counts[i]
         offsets[i + 1] = out
-    return keys[:out], spans[: out * with_spans], offsets
+    return keys[:out], spans[: out * with_spans], offsets, marks[:out]
