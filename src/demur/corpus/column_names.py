@@ -9,6 +9,8 @@ from demur.base.errors import InputError
 ROLES = {"id": "id", "text": "text", "group": "patient_id"}  # and the default column of each
 LABORATORY = "laboratory"  # if a file has this column, each of its values is tested for drift
 DATE = "date"
+CASE = "case"  # a role without a default column
+_LONGEST_WINDOW = 36_500
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,16 @@ class ColumnNames:
     labels: Path | None = None  # a second file, whose labels come before those of the first
     key: str | None = None  # the column that joins them, or `first=second`; None: the id column
     encoding: str | None = None  # of both files; None: UTF-8, UTF-16 or Windows-1252
-    usual: Mapping[str, str] = field(default_factory=dict)  # a text, id or group to try first
+    usual: Mapping[str, str] = field(default_factory=dict)  # a text, id, group or case to try first
+    case: str | None = None  # names the tumour that a report belongs to, in either file
+    window: int = 365  # days after a diagnosis in which a report is of that tumour; 0: any date
 
     def __post_init__(self) -> None:
+        if type(self.window) is not int or not 0 <= self.window <= _LONGEST_WINDOW:
+            raise InputError(
+                f"--window must be a whole number of days from 0 to {_LONGEST_WINDOW:,}, "
+                f"not {self.window!r}."
+            )
         try:
             "".encode(self.encoding or "utf-8")
         except (LookupError, ValueError):
@@ -34,11 +43,11 @@ class ColumnNames:
             ) from None
 
     def named(self) -> dict[str, str]:
-        """Those of the text, id and group whose columns are named."""
-        return {role: name for role in ROLES if (name := getattr(self, role))}
+        """Those of the text, id, group and case whose columns are named."""
+        return {role: name for role in (*ROLES, CASE) if (name := getattr(self, role))}
 
     def names_for(self, role: str) -> list[str]:
-        """The columns that may hold the `text`, `id` or `group`, best first."""
+        """The columns that may hold the `text`, `id`, `group` or `case`, best first."""
         if named := getattr(self, role):
             return [named]
-        return list(filter(None, [self.usual.get(role), ROLES[role]]))
+        return list(filter(None, [self.usual.get(role), ROLES.get(role)]))

@@ -29,8 +29,9 @@ class PartTally:
 
 @dataclass
 class ReadLog:
-    path: Path
+    path: Path  # of the file being read
     lenient: bool = False
+    several_files: bool = False
     read: int = 0
     refused: list[Refusal] = field(default_factory=list)
     notes: Counter[str] = field(default_factory=Counter)
@@ -48,4 +49,5 @@ class ReadLog:
             raise InputError(
                 f"{self.path} has over {limits.REFUSED_ROWS:,} unreadable rows: {first}."
             )
-        self.refused.append(Refusal(where, reason))
+        named = f"{self.path}, {where}" if self.several_files else where
+        self.refused.append(Refusal(named, reason))

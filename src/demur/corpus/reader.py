@@ -1,6 +1,8 @@
 """The one reader through which every command gets its reports."""
 
+import filecmp
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +13,16 @@ import pyarrow.compute as pc
 from demur.base.errors import InputError
 from demur.base.names import name_key
 from demur.corpus import limits
-from demur.corpus.column_names import ROLES, ColumnNames
+from demur.corpus.column_names import CASE, ROLES, ColumnNames
 from demur.corpus.columns import Column, PartColumn, locate, tally_parts
 from demur.corpus.formats.opening import open_table
 from demur.corpus.header import MissingHeaderError, list_names
 from demur.corpus.join import Join
 from demur.corpus.read_log import ReadLog
 from demur.corpus.table import Source, Table
-from demur.oncology.fields import FIELDS
+from demur.oncology.fields import FIELDS, REPORTABLE
+
+Data = Path | str | Sequence[Path | str]
 
 _HEADER_ADVICE = (
     "If the column of texts has another name, give it with --text. "
@@ -26,8 +30,20 @@ _HEADER_ADVICE = (
 )
 
 
+@dataclass
+class _Input:
+    """One table of DATA, and where it has the columns of the result."""
+
+    table: Table
+    text: str
+    own: dict[str, Column] = field(default_factory=dict)
+    key: Column | None = None  # by which labels are joined
+
+
 class Reader:
-    """Streams a file as frames of strings: `id`, `text`, `group`, the tasks and the kept columns.
+    """Streams files as frames of strings: `id`, `text`, `group`, the tasks and the kept columns.
+
+    The frames also have `case` if `has_cases`.
 
     A row that can't be read raises InputError. If `lenient`, it is noted in the `log` instead, and
     a file need not have any registry field. With `optional_tasks`, tasks that the file lacks are
@@ -40,7 +56,7 @@ class Reader:
 
     def __init__(
         self,
-        path: Path | str,
+        data: Data,
         columns: ColumnNames = ColumnNames(),
         *,
         optional_tasks: bool = False,
@@ -48,61 +64,126 @@ class Reader:
         if_present: Sequence[str] = (),
         lenient: bool = False,
     ) -> None:
-        self.path, self.columns = Path(path), columns
-        self.log = ReadLog(self.path, lenient)
-        named = FIELDS if columns.tasks is None else columns.tasks
+        self.paths = tuple(map(Path, [data] if isinstance(data, Path | str) else data))
+        if not self.paths:
+            raise InputError("No file of reports was given.")
+        self.columns, self.log = columns, self._new_log(lenient)
+        named = (*FIELDS, REPORTABLE) if columns.tasks is None else columns.tasks
         asked = tuple({name_key(task): task for task in named}.values())
         for name in (*asked, *columns.keep):
             if name in ROLES or not name.strip():
                 raise InputError(f"A task or kept column can't be called '{name}': rename it.")
-        id_names, texts, groups = (columns.names_for(role) for role in ROLES)
-        expected = (*id_names, *groups, *asked, *columns.keep)
-        self._table, self._text = _open_with(Source(self.path, columns.encoding), texts, expected)
-        ids = self._table.require(columns.id, "--id") if columns.id else self._table.first(id_names)
-        self._own = {"id": Column(ids)} if ids else {}
+        ids, texts, groups, cases = (columns.names_for(role) for role in (*ROLES, CASE))
+        expected = (*ids, *groups, *cases, *asked, *columns.keep)
+        distinct = _distinct(self.paths)
+        self._repeated_files = len(self.paths) - len(distinct)
+        self._inputs = [_open(Source(path, columns.encoding), texts, expected) for path in distinct]
+        for each in self._inputs:
+            table = each.table
+            if found := table.require(columns.id, "--id") if columns.id else table.first(ids):
+                each.own["id"] = Column(found)
         self._joined: dict[str, Column] = {}
-        self._labels = self._open_labels(columns.key or ids or "id", expected)
-        self.grouped = any(self._add("group", name) for name in groups)
-        if columns.group and not self.grouped:
-            raise self._lacking(f"no column '{columns.group}'")
+        self._labels = self._open_labels(expected)
+        self.grouped = self._add("group", *groups, required=bool(columns.group))
+        self.has_cases = self._add_case(cases, (*asked, *extra_tasks))
         for name in columns.keep:
-            if not self._add(name, name):
-                raise self._lacking(f"no column '{name}'")
-        taken = set(map(name_key, (*asked, *columns.keep, *extra_tasks)))
+            self._add(name, name, required=True)
+        taken = set(map(name_key, (*asked, *columns.keep, *extra_tasks, *[CASE] * self.has_cases)))
         self._present = tuple(n for n in if_present if name_key(n) not in taken and self._add(n, n))
         self.candidates = self._find_tasks(asked, optional_tasks)
         self.candidates += tuple(t for t in extra_tasks if t not in asked and self._add(t, t))
-        if any(self._own[task].source == self._text for task in self._own.keys() & self.candidates):
-            raise InputError(f"The column '{self._text}' is the text, so it can't be a task.")
+        for each in self._inputs:
+            if any(each.own[t].source == each.text for t in each.own.keys() & self.candidates):
+                raise InputError(f"The column '{each.text}' is the text, so it can't be a task.")
         self._settled = columns.tasks is not None or not self._part_columns()
 
     @property
     def tasks(self) -> tuple[str, ...]:
         """The candidates that hold labels. Before the first pass, this may take one of its own."""
         if not self._settled:
-            log = ReadLog(self.path, lenient=True)
+            log = self._new_log(lenient=True)
             tally_parts(self._part_columns(), log)
             self._settle(log)
         return self.candidates
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
-        self.log = log = ReadLog(self.path, self.log.lenient)
-        sources = [self._text, *(column.source for column in self._own.values())]
-        join = None
-        if self._labels and self._joined:
-            join = Join(self._labels, self._keys[1], self._joined, log)
-            sources.append(self._keys[0].source)
+        self.log = log = self._new_log(self.log.lenient)
+        if self._repeated_files:
+            log.notes["files skipped, being given twice or copies"] = self._repeated_files
+        join = self._join(log)
         seen = 0
-        for batch in self._table.read(sources, log):
-            numbers = np.arange(seen + 1, seen + batch.num_rows + 1)
-            seen += batch.num_rows
-            batch, numbers = self._within_limit(batch, numbers, log)
-            frame = self._assemble(batch, numbers, join, log).to_pandas()
-            frame.index = pd.RangeIndex(log.read, log.read + len(frame))
-            log.read += len(frame)
-            yield frame
+        for each in self._inputs:
+            log.path, before = each.table.path, log.read
+            sources = [each.text, *(column.source for column in each.own.values())]
+            if join and each.key:
+                sources.append(each.key.source)
+            for batch in each.table.read(sources, log):
+                numbers = np.arange(seen + 1, seen + batch.num_rows + 1)
+                seen += batch.num_rows
+                batch, numbers = _within_limit(batch, each.text, numbers, log)
+                frame = self._assemble(each, batch, numbers, join, log).to_pandas()
+                frame.index = pd.RangeIndex(log.read, log.read + len(frame))
+                log.read += len(frame)
+                yield frame
+            self._note_absent_columns(each, log.read - before)
+        self._finish(log)
+
+    def join_problem(self) -> str | None:
+        """After a pass: why the labels file is of no use, if it is of none."""
+        key = self._inputs[0].key
+        if not key or not self.log.read or self.log.unmatched_reports < self.log.read:
+            return None
+        return (
+            f"No report's '{key.source}' is found in {self.columns.labels}: "
+            "check the key, and that neither file has lost leading zeros."
+        )
+
+    def read(self) -> pd.DataFrame:
+        """All the reports in one frame."""
+        frames = list(self)
+        empty = pa.table(dict.fromkeys(self._outputs(), pa.array([], pa.large_string())))
+        return pd.concat(frames or [empty.to_pandas()], ignore_index=True)[self._outputs()]
+
+    def unused_columns(self) -> str:
+        """Of the files that have the labels, as a list for a message."""
+        used = {column.source for column in self._columns()}
+        used |= {each.text for each in self._inputs}
+        if self._labels:
+            used |= {self._label_key.source, *(e.key.source for e in self._inputs if e.key)}
+        header = list({name_key(n): n for t in self._label_tables() for n in t.columns}.values())
+        keys = set(map(name_key, used))
+        return list_names((name for name in header if name_key(name) not in keys), header)
+
+    def has_column(self, name: str) -> bool:
+        return any(each.table.find(name) for each in self._inputs) or self.labels_come_with(name)
+
+    def labels_come_with(self, name: str) -> bool:
+        """Whether a file that has the labels also has this column."""
+        return any(table.find(name) for table in self._label_tables())
+
+    def _new_log(self, lenient: bool) -> ReadLog:
+        return ReadLog(self.paths[0], lenient, several_files=len(self.paths) > 1)
+
+    def _label_tables(self) -> list[Table]:
+        return [self._labels] if self._labels else [each.table for each in self._inputs]
+
+    def _outputs(self) -> list[str]:
+        roles = (*ROLES, *[CASE] * self.has_cases)
+        return list(dict.fromkeys((*roles, *self.candidates, *self.columns.keep, *self._present)))
+
+    def _located(self) -> list[dict[str, Column]]:
+        return [*(each.own for each in self._inputs), self._joined]
+
+    def _columns(self) -> list[Column]:
+        return [column for found in self._located() for column in found.values()]
+
+    def _part_columns(self) -> list[PartColumn]:
+        return [column for column in self._columns() if isinstance(column, PartColumn)]
+
+    def _finish(self, log: ReadLog) -> None:
         if not log.read and not log.refused:
-            raise InputError(f"{self.path} holds no reports.")
+            verb = "holds" if len(self.paths) == 1 else "hold"
+            raise InputError(f"{', '.join(map(str, self.paths))} {verb} no reports.")
         if not self._settled:
             self._settle(log)
         for column in self._part_columns():
@@ -110,49 +191,23 @@ class Reader:
         if not log.lenient and (problem := self.join_problem()):
             raise InputError(problem)
 
-    def join_problem(self) -> str | None:
-        """After a pass: why the labels file is of no use, if it is of none."""
-        if not self.log.read or self.log.unmatched_reports < self.log.read:
-            return None
-        return (
-            f"No report's '{self._keys[0].source}' is found in {self.columns.labels}: "
-            "check the key, and that neither file has lost leading zeros."
-        )
-
-    def read(self) -> pd.DataFrame:
-        """The whole file in one frame."""
-        frames = list(self)
-        empty = pa.table(dict.fromkeys(self._outputs(), pa.array([], pa.large_string())))
-        return pd.concat(frames or [empty.to_pandas()], ignore_index=True)[self._outputs()]
-
-    def unused_columns(self) -> str:
-        """Of the file that has the labels, as a list for a message."""
-        table, keys = self._labels or self._table, self._keys if self._labels else ()
-        sources = [*self._own.values(), *self._joined.values(), *keys]
-        used = {self._text, *(column.source for column in sources)}
-        return list_names((name for name in table.columns if name not in used), table.columns)
-
-    def has_column(self, name: str) -> bool:
-        return self._table.find(name) is not None or self.labels_come_with(name)
-
-    def labels_come_with(self, name: str) -> bool:
-        """Whether the file that has the labels also has this column."""
-        return (self._labels or self._table).find(name) is not None
-
-    def _outputs(self) -> list[str]:
-        return list(dict.fromkeys((*ROLES, *self.candidates, *self.columns.keep, *self._present)))
-
-    def _part_columns(self) -> list[PartColumn]:
-        every = (*self._own.values(), *self._joined.values())
-        return [column for column in every if isinstance(column, PartColumn)]
+    def _note_absent_columns(self, each: _Input, reports: int) -> None:
+        """What other files have and this one lacks is blank in its reports."""
+        wanted = ["group"] * self.grouped + [CASE] * self.has_cases + list(self.candidates)
+        absent = [name for name in wanted if name not in each.own and name not in self._joined]
+        if absent and reports:
+            note = f"reports of {each.table.path} have no column for {', '.join(absent)}"
+            self.log.notes[note] += reports
 
     def _settle(self, log: ReadLog) -> None:
         """Drop the candidates that a whole pass has shown not to be fields."""
-        for found in (self._own, self._joined):
+        for found in self._located():
             for task in (found.keys() & self.candidates) - set(self.columns.keep):
                 if not found[task].is_field(log):
                     del found[task]
-        self.candidates = tuple(t for t in self.candidates if t in self._own or t in self._joined)
+        self.candidates = tuple(
+            task for task in self.candidates if any(task in found for found in self._located())
+        )
         self._settled = True
         self._require_tasks(self.candidates)
 
@@ -161,74 +216,109 @@ class Reader:
             advice = "give --labels FILE or name yours with --tasks"
             raise self._lacking(f"no standard label column, so {advice}")
 
-    def _open_labels(self, keys: str, expected: Sequence[str]) -> Table | None:
-        path = self.columns.labels
+    def _open_labels(self, expected: Sequence[str]) -> Table | None:
+        path, keys = self.columns.labels, self.columns.key
         if not path:
-            if self.columns.key:
+            if keys:
                 raise InputError("A key joins a labels file to the reports, but none was given.")
             return None
         if not Path(path).exists():
             raise InputError(f"The labels file {path} does not exist; for a column, use --tasks.")
-        ours, theirs = keys.split("=", 1) if "=" in keys else (keys, keys)
+        ids = [each.own["id"].source if "id" in each.own else "id" for each in self._inputs]
+        ours, equals, theirs = (keys or "").partition("=")
+        theirs = theirs if equals else ours or ids[0]
         labels = open_table(Source(Path(path), self.columns.encoding), (theirs, *expected))
         hint = "--key, as in --key id=number if the files differ"
-        self._keys = Column(self._table.require(ours, hint)), Column(labels.require(theirs, hint))
+        for each, own_id in zip(self._inputs, ids, strict=True):
+            each.key = Column(each.table.require(ours if keys else own_id, hint))
+        self._label_key = Column(labels.require(theirs, hint))
         return labels
 
+    def _join(self, log: ReadLog) -> Join | None:
+        if not self._labels or not self._joined:
+            return None
+        return Join(self._labels, self._label_key, self._joined, log)
+
+    def _add_case(self, names: Sequence[str], tasks: Sequence[str]) -> bool:
+        found = self._add(CASE, *names, required=bool(self.columns.case))
+        is_kept = CASE in self.columns.keep and name_key(names[0] if names else "") != CASE
+        if found and (CASE in tasks or is_kept):
+            raise InputError(f"With --case, a task or kept column can't be called '{CASE}'.")
+        return found
+
     def _find_tasks(self, asked: Sequence[str], optional: bool) -> tuple[str, ...]:
-        found = tuple(task for task in asked if self._add(task, task))
-        absent = [task for task in asked if task not in found]
+        required = self.columns.tasks is not None and not optional
+        found = tuple(task for task in asked if self._add(task, task, required=required))
         if self.columns.tasks is None:
             self._require_tasks(found)
-        elif absent and not optional:
-            raise self._lacking(f"no column '{absent[0]}'")
-        elif absent and not found:
+        elif asked and not found:
             raise self._lacking(f"no labels for {', '.join(asked)}")
         return found
 
-    def _add(self, name: str, source: str) -> bool:
-        """Fill the result's column `name` from whichever files have `source`."""
-        if column := locate(self._table, source):
-            self._own[name] = column
-        if self._labels and (column := locate(self._labels, source)):
-            self._joined[name] = column
-        return name in self._own or name in self._joined
+    def _add(self, name: str, *sources: str, required: bool = False) -> bool:
+        """Fill the result's column `name` from whichever files have one of the `sources`."""
+        for source in sources:
+            for each in self._inputs:
+                if name not in each.own and (column := locate(each.table, source)):
+                    each.own[name] = column
+            if self._labels and (column := locate(self._labels, source)):
+                self._joined[name] = column
+            lacking = [each for each in self._inputs if name not in each.own]
+            if name in self._joined or not lacking:
+                return True
+        if required:
+            raise self._lacking(f"no column '{sources[0]}'", lacking[0])
+        return any(name in each.own for each in self._inputs)
 
-    def _lacking(self, what: str) -> InputError:
-        tables: list[Table] = [self._table, *filter(None, [self._labels])]
+    def _lacking(self, what: str, culprit: _Input | None = None) -> InputError:
+        tables = [(culprit or self._inputs[0]).table, *filter(None, [self._labels])]
         return InputError("; ".join(f"{t.path} has {what}; {t.listing()}" for t in tables) + ".")
 
-    def _within_limit(
-        self, batch: pa.Table, numbers: np.ndarray, log: ReadLog
-    ) -> tuple[pa.Table, np.ndarray]:
-        fits = pc.binary_length(batch[self._text]).fill_null(0).to_numpy() <= limits.REPORT_BYTES
-        for number in numbers[~fits]:
-            reason = f"is over the limit of {limits.REPORT_BYTES // limits.MB} MB"
-            log.refuse(f"report {number}", reason)
-        return (batch, numbers) if fits.all() else (batch.filter(fits), numbers[fits])
-
     def _assemble(
-        self, batch: pa.Table, numbers: np.ndarray, join: Join | None, log: ReadLog
+        self, each: _Input, batch: pa.Table, numbers: np.ndarray, join: Join | None, log: ReadLog
     ) -> pa.Table:
-        cells = {name: column.take(batch, log) for name, column in self._own.items()}
-        if join:
-            joined = join.look_up(self._keys[0].take(batch, log))
+        cells = {name: column.take(batch, log) for name, column in each.own.items()}
+        if join and each.key:
+            joined = join.look_up(each.key.take(batch, log))
             for name in joined.keys() & cells.keys() - set(self.candidates):
                 joined[name] = pc.coalesce(cells[name], joined[name])
             cells |= joined
         ids = cells["id"] if "id" in cells else pa.array(numbers).cast(pa.large_string())
-        cells["id"], cells["text"] = ids.fill_null(""), batch[self._text].fill_null("")
-        cells.setdefault("group", pa.nulls(batch.num_rows, pa.large_string()))
-        return pa.table({name: cells[name] for name in self._outputs()})
+        cells["id"], cells["text"] = ids.fill_null(""), batch[each.text].fill_null("")
+        blank = pa.nulls(batch.num_rows, pa.large_string())
+        return pa.table({name: cells.get(name, blank) for name in self._outputs()})
 
 
-def _open_with(source: Source, texts: Sequence[str], expected: Sequence[str]) -> tuple[Table, str]:
-    """The table, found by the first of these names for its text that it has, and that column."""
+def _within_limit(
+    batch: pa.Table, text: str, numbers: np.ndarray, log: ReadLog
+) -> tuple[pa.Table, np.ndarray]:
+    fits = pc.binary_length(batch[text]).fill_null(0).to_numpy() <= limits.REPORT_BYTES
+    for number in numbers[~fits]:
+        reason = f"is over the limit of {limits.REPORT_BYTES // limits.MB} MB"
+        log.refuse(f"report {number}", reason)
+    return (batch, numbers) if fits.all() else (batch.filter(fits), numbers[fits])
+
+
+def _distinct(paths: Sequence[Path]) -> list[Path]:
+    """Without the files that were given before, under any name."""
+    kept: dict[object, list[Path]] = {}
+    distinct = []
+    for path in paths:
+        is_file = path.is_file()
+        alike = kept.setdefault(path.stat().st_size if is_file else path.resolve(), [])
+        if not any(not is_file or filecmp.cmp(path, other, shallow=False) for other in alike):
+            alike.append(path)
+            distinct.append(path)
+    return distinct
+
+
+def _open(source: Source, texts: Sequence[str], expected: Sequence[str]) -> _Input:
+    """The table, found by the first of these names for its text that it has."""
     errors: list[InputError] = []
     for name in texts:
         try:
             table = open_table(source, (name, *expected))
-            return table, table.require(name, "--text")
+            return _Input(table, table.require(name, "--text"))
         except MissingHeaderError:
             errors.append(MissingHeaderError(source.path, name, _HEADER_ADVICE))
         except InputError as error:

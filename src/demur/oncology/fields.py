@@ -6,6 +6,7 @@ from functools import lru_cache
 from demur.base.names import find_name, name_key, name_words
 
 FIELDS = ("site", "subsite", "histology", "laterality", "behavior", "grade")
+REPORTABLE = "reportable"
 SYNONYMS = {"behavior": ("behaviour", "behaviorCodeIcdO3")}  # other names for a field's column
 
 CONTEXT_TASK = "site"  # the hierarchy's rules and the first paper's cohorts are by its classes

@@ -28,11 +28,11 @@ class DataReader(Reader):
     """A reader that shows its progress, and has notes at the end on what it could not use."""
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
-        return with_progress(super().__iter__(), self.path.name)
+        return with_progress(super().__iter__(), self.paths[0].name)
 
     @property
     def files(self) -> tuple[Path, ...]:
-        return (self.path, *filter(None, [self.columns.labels]))
+        return (*self.paths, *filter(None, [self.columns.labels]))
 
     @property
     def has_machine_labels(self) -> bool:
