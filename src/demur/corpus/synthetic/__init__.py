@@ -21,6 +21,7 @@ COLUMNS = [
     "behavior",
     "planted_cause",
 ]
+_ID = r"SYN-?\d+-[RAT]\d+$"  # a report of `generate`, or an accession or tumour of the feed
 
 
 def generate(n: int, seed: int = 0) -> Iterator[pd.DataFrame]:
@@ -51,4 +52,4 @@ def generate(n: int, seed: int = 0) -> Iterator[pd.DataFrame]:
 
 def is_synthetic(reports: pd.DataFrame) -> bool:
     """Whether the reports came from here, so that what is made from them can say so."""
-    return "id" in reports and bool(reports["id"][:1].astype(str).str.match(r"SYN\d+-R\d+$").any())
+    return "id" in reports and bool(reports["id"][:1].astype(str).str.match(_ID).any())
