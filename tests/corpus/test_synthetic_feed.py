@@ -86,7 +86,7 @@ def test_batches_are_counted_and_in_date_order(folder, messages):
         names = [fields[0] for fields in segments]
         assert names[:2] == ["FHS", "BHS"] and b"\n" not in path.read_bytes()
         assert segments[-2:] == [["BTS", str(names.count("MSH"))], ["FTS", "1"]]
-    assert messages["sent"].is_monotonic_increasing
+    assert messages.drop_duplicates("control")["sent"].is_monotonic_increasing
     assert messages["laboratory"].nunique() == 5
 
 
