@@ -137,8 +137,8 @@ def test_a_first_batch_of_nulls_does_not_fix_the_type(tmp_path, name):
 
 
 def test_another_suffix_is_refused_before_any_work(tmp_path):
-    with pytest.raises(InputError, match=r"\.csv or \.parquet"):
-        write_table(map(pytest.fail, ["a batch was asked for"]), tmp_path / "out.xlsx")
+    with pytest.raises(InputError, match=r"\.csv or \.parquet or \.xlsx"):
+        write_table(map(pytest.fail, ["a batch was asked for"]), tmp_path / "out.xls")
 
 
 def test_json_takes_numpy_values_and_has_no_nan(tmp_path):

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -16,6 +16,8 @@ from demur.base.errors import InputError
 from demur.base.files import replacing
 from demur.base.records import to_plain
 
+TABLE_SUFFIXES = (".csv", ".parquet", ".xlsx")
+
 # A cell that a spreadsheet would compute. Leading apostrophes count too, so that the one which
 # `_escape_formulas` adds can be taken off again without doubt.
 FORMULA = r"'*([\t\r]|[\s\pZ]*[-+=@\x{FF0B}\x{FF0D}\x{FF1D}\x{FF20}])"
@@ -25,7 +27,7 @@ _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 def write_table(
     batches: Iterable[pd.DataFrame], path: Path | str, *, inputs: Iterable[Path | str] = ()
 ) -> None:
-    """Stream frames with the same columns to a .csv or .parquet file."""
+    """Stream frames with the same columns to a .csv, .parquet or .xlsx file."""
     with table_writer(path, inputs=inputs) as write:
         for frame in batches:
             write(frame)
@@ -36,8 +38,7 @@ def table_writer(
     path: Path | str, *, inputs: Iterable[Path | str] = ()
 ) -> Iterator[Callable[[pd.DataFrame], None]]:
     """`write_table`, for a caller that fills several files at once."""
-    suffix = check_suffix(path, ".csv", ".parquet")
-    kind = pyarrow.csv.CSVWriter if suffix == ".csv" else pyarrow.parquet.ParquetWriter
+    suffix = check_suffix(path, *TABLE_SUFFIXES)
     with replacing(path, inputs=inputs) as draft, draft.open("wb") as sink, ExitStack() as stack:
         writer, schema = None, None
 
@@ -45,7 +46,8 @@ def table_writer(
             nonlocal writer, schema
             table = _without_formulas(_arrow(frame)) if suffix == ".csv" else _arrow(frame)
             if writer is None:
-                writer, schema = stack.enter_context(kind(sink, table.schema)), table.schema
+                schema = table.schema
+                writer = stack.enter_context(_open_writer(suffix, sink, schema, draft, path))
             writer.write_table(table.cast(schema))
 
         yield write
@@ -66,6 +68,20 @@ def check_suffix(path: Path | str, *suffixes: str) -> str:
     if (suffix := Path(path).suffix.lower()) not in suffixes:
         raise InputError(f"{path} must end in {' or '.join(suffixes)}.")
     return suffix
+
+
+def _open_writer(
+    suffix: str, sink: IO[bytes], schema: pa.Schema, draft: Path, path: Path | str
+) -> AbstractContextManager[Any]:
+    if suffix == ".parquet":
+        return pyarrow.parquet.ParquetWriter(sink, schema)
+    if nested := [field.name for field in schema if pa.types.is_nested(field.type)]:
+        raise InputError(f"{path} can't hold the lists in column '{nested[0]}': write .parquet.")
+    if suffix == ".csv":
+        return pyarrow.csv.CSVWriter(sink, schema)
+    from demur.base.workbook_writer import WorkbookWriter  # openpyxl is slow to import
+
+    return WorkbookWriter(sink, schema.names, draft.with_suffix(".sheet"), path)
 
 
 def _arrow(frame: pd.DataFrame) -> pa.Table:
