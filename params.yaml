@@ -9,6 +9,8 @@ ingest:
   key: null             # and the column that joins the two; null: the id
   keep: []              # further columns, for evaluate.by
   encoding: null        # such as gbk; null: UTF-8, UTF-16 or Windows-1252
+  case: null            # the column that names each report's tumour, in either file
+  window: 365           # days after a diagnosis in which a report is joined to it; 0: any date
   test_share: 0.2
   split_by_date: null   # a column of dates, to test on the newest; null: at random
   demo_reports: 5000
@@ -37,6 +39,8 @@ train:
   joint_accuracy: null
   joint_abstention: null
   seed: 0
+  holds: null           # a file of terms and cues, or none; null: built in, for registry fields
+  valid_pairs: null     # a table of site and histology; any other pair is held
   device: auto
 
 remedies:
@@ -46,6 +50,7 @@ remedies:
 
 tune:
   accuracy: 0.97        # the promise, or one a task, as {a: 0.99, b: 0.95}
+  sensitivity: 0.99     # the share of reportable reports that must not be dismissed
 
 evaluate:
   by: []

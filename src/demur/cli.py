@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from demur.abstention.settings import PROMISE
+from demur.abstention.settings import PROMISE, TuningSettings
 from demur.base import process
 from demur.base.errors import InputError
 from demur.base.records import key_of
@@ -34,7 +34,7 @@ def out(what: str, required: bool = True) -> Callable:
 
 
 model_argument = click.argument("model", type=PATH)
-data_argument = click.argument("data", type=PATH)
+data_argument = click.argument("data", nargs=-1, required=True, type=PATH)
 task_option = click.option("--task", metavar="T", help="The task, if the model has several.")
 device_option = setting(TrainingSettings, "device", "auto, cpu or cuda.")
 drift_option = click.option(
@@ -43,6 +43,15 @@ drift_option = click.option(
 hierarchy_option = click.option(
     "--hierarchy", metavar="FILE", help="A table of related classes, or 'none'. [default: built in]"
 )
+
+
+def hold_options(function: Callable) -> Callable:
+    cues = "The terms and cues by which reports are held, or 'none'. [default: the model's]"
+    pairs = "A table of site and histology. Any other pair is held."
+    for flag, text in (("--valid-pairs", pairs), ("--holds", cues)):
+        function = click.option(flag, metavar="FILE", help=text)(function)
+    return function
+
 
 _COLUMN_OPTIONS = {
     "text": click.option(
@@ -63,6 +72,16 @@ _COLUMN_OPTIONS = {
     "key": click.option(
         "--key", metavar="COL[=COL]", help="The column that joins the two files. [default: id]"
     ),
+    "case": click.option(
+        "--case", metavar="COL", help="The column that names each text's case, in either file."
+    ),
+    "window": click.option(
+        "--window",
+        default=ColumnNames.window,
+        show_default=True,
+        metavar="DAYS",
+        help="How long after its start a case gets new texts. 0 ignores the dates.",
+    ),
     "tasks": click.option("--tasks", multiple=True, metavar="A,B", help="The columns of labels."),
     "keep": click.option(
         "--keep", multiple=True, metavar="A,B", help="Columns to copy into the outputs."
@@ -70,7 +89,7 @@ _COLUMN_OPTIONS = {
     "by": click.option("--by", multiple=True, metavar="COL", help="Also give figures by COL."),
 }
 TEXTS = ("text", "id", "encoding")
-LABELLED = (*TEXTS, "group", "labels", "key")
+LABELLED = (*TEXTS, "group", "labels", "key", "case", "window")
 
 
 def command(*column_options: str) -> Callable[[Callable[..., object]], click.Command]:
@@ -139,7 +158,8 @@ def start() -> None:
 
 @command()
 @click.argument("count", metavar="N", type=int)
-@out("A .csv or .parquet file.")
+@out("A .csv, .parquet or .xlsx file; with --feed, a folder.")
+@click.option("--feed", is_flag=True, help="Write HL7 files and a case list, with benign reports.")
 @click.option("--seed", default=0, show_default=True, help="Another seed gives other reports.")
 def demo(**options: Any) -> object:
     """Write N synthetic, labelled reports to try demur on."""
@@ -150,7 +170,7 @@ def demo(**options: Any) -> object:
 
 @command(*LABELLED, "tasks")
 @data_argument
-@out("Also write what was read, as a .csv or .parquet table.", required=False)
+@out("Also write what was read, as a .csv, .parquet or .xlsx table.", required=False)
 def check(**options: Any) -> object:
     """Say what DATA holds, and what in it can't be read."""
     from demur.workflows.check import check
@@ -167,13 +187,17 @@ def check(**options: Any) -> object:
     show_default=True,
     help="The promised accuracy, for all tasks or by task: a=0.99,b=0.95.",
 )
+@setting(TuningSettings, "sensitivity", "The share of reportable texts that must not be dismissed.")
+@hold_options
 @setting(TrainingSettings, "mode", "How abstention is learnt: held_out, joint or none.")
 @setting(TrainingSettings, "networks", "How many to average. More are slower, and may code more.")
 @setting(TrainingSettings, "epochs", "[default: by the size of DATA]", type=int)
 @setting(TrainingSettings, "max_tokens", "Read only this many, from each text's end.", type=int)
 @setting(TrainingSettings, "seed", "The same seed gives the same model.")
 @device_option
-def train(data: Path, columns: ColumnNames, out: Path, accuracy: str, **settings: Any) -> object:
+def train(
+    data: tuple[Path, ...], columns: ColumnNames, out: Path, accuracy: str, **settings: Any
+) -> object:
     """Train a model on DATA, and tune it to keep the promised accuracy."""
     from demur.classifier.classifier import Classifier
     from demur.workflows.train import train
@@ -181,11 +205,13 @@ def train(data: Path, columns: ColumnNames, out: Path, accuracy: str, **settings
     return train(Classifier(_accuracy(accuracy), **settings), data, columns, out)
 
 
-@command(*TEXTS, "keep")
+@command(*LABELLED, "keep")
 @model_argument
 @data_argument
-@out("A .csv or .parquet file, for the codes.")
-@click.option("--worklist", type=PATH, help="A .csv or .parquet file, for what a person must do.")
+@out("A .csv, .parquet, .xlsx or NAACCR .xml file, for the codes.")
+@click.option("--worklist", type=PATH, help="A table of what a person must do.")
+@click.option("--cases", type=PATH, help="A file like --out, with a row for each case.")
+@hold_options
 @drift_option
 @device_option
 def predict(**options: Any) -> object:
@@ -200,6 +226,7 @@ def predict(**options: Any) -> object:
 @data_argument
 @out("A .json file.")
 @click.option("--check", is_flag=True, help="Exit with status 3 if a promise is not met.")
+@hold_options
 @device_option
 def evaluate(**options: Any) -> object:
     """Score a model on labelled DATA, and audit its promise."""
@@ -223,7 +250,7 @@ def monitor(**options: Any) -> object:
 @command(*TEXTS, "group", "keep")
 @model_argument
 @data_argument
-@out("A .csv or .parquet file, with the texts and an empty column for each task.")
+@out("A .csv, .parquet or .xlsx file, with the texts and an empty column for each task.")
 @click.option("--size", type=int, metavar="N", help="[default: enough to prove the promise]")
 @click.option("--all", "every", is_flag=True, help="Draw uncoded reports too, to recertify on.")
 @click.option("--seed", default=0, show_default=True, help="Another seed draws other reports.")
@@ -239,6 +266,7 @@ def sample(**options: Any) -> object:
 @model_argument
 @data_argument
 @out("A folder, for the same weights with the new certificate.")
+@hold_options
 @device_option
 def recertify(**options: Any) -> object:
     """Certify a model anew on labelled DATA. Status 3 means that a task is lost."""
@@ -267,6 +295,7 @@ def compare(**options: Any) -> object:
 @out("A .parquet file of top words, or an .html page of highlighted reports.")
 @click.option("--class", "target", help="Explain this class instead of the guess.")
 @setting(ExplanationSettings, "top", "How many words to give for each report.")
+@hold_options
 @device_option
 def explain(task: str | None, top: int, **options: Any) -> object:
     """Show which words count for and against each guess."""
@@ -281,6 +310,7 @@ def explain(task: str | None, top: int, **options: Any) -> object:
 @click.option("--scheduler", required=True, metavar="ADDRESS", help="A running Dask scheduler.")
 @out("A folder, which gets one .parquet file for each of FILES.")
 @click.option("--task", metavar="T", help="Explain this task instead of predicting.")
+@hold_options
 @drift_option
 def distribute(**options: Any) -> object:
     """Predict or explain many FILES on a Dask cluster."""

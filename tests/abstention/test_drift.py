@@ -19,7 +19,9 @@ def reports(guesses, shift=0.0, seed=0):
     familiarity[:, 0] -= shift
     declined = np.maximum.accumulate(familiarity < GATE.min_ratio, axis=1)
     reasons = np.where(declined, Reason.UNFAMILIAR, Reason.CODED)
-    return guesses, Decisions(reasons, np.ones(guesses.shape), ~reasons.any(1), familiarity)
+    return guesses, Decisions(
+        reasons, np.ones(guesses.shape), ~reasons.any(1), familiarity, np.zeros(len(reasons), bool)
+    )
 
 
 @pytest.fixture(scope="module")

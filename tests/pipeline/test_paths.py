@@ -5,7 +5,7 @@ import pytest
 from demur import InputError
 from demur.pipeline.inputs import stage_inputs
 from demur.pipeline.params import Params
-from demur.pipeline.paths import hierarchy_path, user_path
+from demur.pipeline.paths import table_path, user_path
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def test_only_a_file_that_git_tracks_is_read_from_the_copy(folders):
     assert user_path("tracked.csv") == Path("tracked.csv")
     for name in ("ignored.csv", "../beside.csv", "texts", "/absolute.csv"):
         assert user_path(name) == project / name
-    assert [hierarchy_path(name) for name in (None, "none", "a")] == [None, "none", f"{project}/a"]
+    assert [table_path(name) for name in (None, "none", "a")] == [None, "none", f"{project}/a"]
 
 
 def test_a_stage_has_the_same_inputs_in_the_copy_so_that_its_result_is_reused(folders, monkeypatch):

@@ -139,7 +139,7 @@ def test_agreement_can_be_too_good_to_be_true(errors, confidence, copied):
     results = {"team": TuningResult(0.97, "met", accuracy=0.98)}
     certificate = Certificate("", "", {"team": 0.97}, results, Policy())
     labels, zeros = (np.arange(1000) < errors)[:, None], np.zeros((1000, 1), int)
-    decisions = Decisions(zeros, zeros + confidence, zeros[:, 0], zeros + 1)
+    decisions = Decisions(zeros, zeros + confidence, zeros[:, 0], zeros + 1, zeros[:, 0])
     assert are_own_codes(certificate, zeros, decisions, labels) == copied
 
 

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from demur.abstention.cases import CaseCertificate
 from demur.abstention.held_out import HeldOut
 from demur.abstention.policy import Policy
+from demur.abstention.screen import ScreeningResult
 from demur.abstention.search import TuningResult
 from demur.base.records import to_plain
 
@@ -25,6 +27,8 @@ class Certificate:
     reports: int | None = None  # held out; None where that was not recorded
     patients: int | None = None  # among them
     issued: str | None = None  # the date, in UTC
+    screening: ScreeningResult | None = None  # where the model dismisses reports
+    for_cases: CaseCertificate | None = None  # None if too few held-out cases had several reports
 
     @classmethod
     def issue(
@@ -34,9 +38,13 @@ class Certificate:
         results: dict[str, TuningResult],
         policy: Policy,
         held_out: HeldOut | None,
+        screening: ScreeningResult | None = None,
+        for_cases: CaseCertificate | None = None,
     ) -> "Certificate":
         # The date is left out, so that the same data and seed give the same id on any day.
-        identity = json.dumps(to_plain([weights_id, promises, policy]))
+        identity = json.dumps(
+            to_plain([weights_id, promises, policy, for_cases and for_cases.policy])
+        )
         return cls(
             hashlib.sha256(identity.encode()).hexdigest()[:12],
             weights_id,
@@ -46,4 +54,6 @@ class Certificate:
             reports=0 if held_out is None else len(held_out),
             patients=0 if held_out is None else len(np.unique(held_out.patients)),
             issued=datetime.datetime.now(datetime.UTC).date().isoformat(),
+            screening=screening,
+            for_cases=for_cases,
         )

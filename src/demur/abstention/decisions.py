@@ -19,7 +19,17 @@ class Reason(IntEnum):
     UNFAMILIAR = 5
     DRIFT = 6
     NOT_APPLICABLE = 7
-    EMPTY_TEXT = 8
+    # From here on, the text decides and not the model's scores.
+    INVALID_PAIR = 8
+    MAY_NOT_BE_REPORTABLE = 9
+    METASTASIS = 10
+    NO_CANCER = 11
+    NOT_COLLECTED = 12
+    DOUBTFUL_CASE = 13
+    MULTIPLE_PRIMARIES = 14
+    CHANGED_DIAGNOSIS = 15
+    NOT_REPORTABLE = 16
+    EMPTY_TEXT = 17
 
     @property
     def text(self) -> str:
@@ -32,6 +42,11 @@ class Decisions(Rows):
     confidence: np.ndarray  # (reports, tasks) the chance that the guess is right
     auto: np.ndarray  # (reports,) the whole report needs no person
     familiarity: np.ndarray  # (reports, tasks) 1 is usual for the class guessed
+    dismissed: np.ndarray  # (reports,) as not reportable. It needs no person, but is not `auto`
+
+    @property
+    def done(self) -> np.ndarray:
+        return self.auto | self.dismissed
 
 
 def expected_errors(reasons: np.ndarray, confidence: np.ndarray) -> np.ndarray:

@@ -44,7 +44,9 @@ class Gates:
             heads.append(Head.fit(held_out.head_inputs[own], held_out.losses[own], ~right))
             features = held_out.novelty_features[own]
             novelty.append(NoveltyGate.fit(features, guesses, right, class_counts[task]))
-        return cls(heads, novelty, dependencies, find_exemptions(held_out.guesses, labelled))
+        passed = ~held_out.held.any(1)
+        exemptions = find_exemptions(held_out.guesses[passed], labelled[passed])
+        return cls(heads, novelty, dependencies, exemptions)
 
     def apply(self, summary: ScoreSummary) -> GateResult:
         guesses = summary.guesses
@@ -59,5 +61,6 @@ class Gates:
             reasons[familiarity[:, task] < gate.min_ratio, task] = Reason.UNFAMILIAR
         for exemption in self.exemptions:
             reasons[exemption.applies(guesses), exemption.task] = Reason.NOT_APPLICABLE
+        reasons = np.maximum(reasons, summary.held)
         reasons[summary.empty] = Reason.EMPTY_TEXT
         return GateResult(reasons, expected_loss, confidence, familiarity)

@@ -19,14 +19,20 @@ class HeldOut(ScoreSummary):
     losses: np.ndarray  # (reports, tasks) the cross-entropy h of each prediction
     patients: np.ndarray  # (reports,)
     deployed: np.ndarray  # (reports,) scored by the network that is deployed, not by another fold's
+    cases: np.ndarray  # (reports,) a number that the reports of one case share
 
     @classmethod
     def of(
         cls, scores: Scores, summary: ScoreSummary, labels: np.ndarray, patients: np.ndarray
     ) -> "HeldOut":
-        losses, deployed = scores.cross_entropy(labels), np.ones(len(labels), bool)
+        """Each report is a case of its own."""
         return cls(
-            **vars(summary), labels=labels, losses=losses, patients=patients, deployed=deployed
+            **vars(summary),
+            labels=labels,
+            losses=scores.cross_entropy(labels),
+            patients=patients,
+            deployed=np.ones(len(labels), bool),
+            cases=np.arange(len(labels)),
         )
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 from demur.abstention.baseline import Baseline
 from demur.abstention.decisions import Decisions, Reason, expected_errors
 from demur.abstention.gates import GateResult, Gates
+from demur.abstention.screen import Screen
 from demur.abstention.structure import Prerequisite
 from demur.abstention.summary import ScoreSummary
 
@@ -35,19 +36,23 @@ class Policy:
     auto_threshold: float | None = None  # the most expected errors that a whole report may have
     prerequisites: list[Prerequisite] = field(default_factory=list)
     baselines: list[Baseline] = field(default_factory=list)  # by task, for the drift check
+    screen: Screen | None = None
 
     def decide(self, summary: ScoreSummary) -> Decisions:
+        summary = self.screen.apply(summary) if self.screen else summary
         if self.gates is None:
-            reasons = np.where(summary.declined, Reason.LOW_CONFIDENCE, Reason.CODED)
+            reasons = np.maximum(Reason.LOW_CONFIDENCE * summary.declined, summary.held)
             reasons[summary.empty] = Reason.EMPTY_TEXT
-            auto = np.count_nonzero(reasons, axis=1) == 0
-            return Decisions(reasons, summary.probability, auto, np.ones(reasons.shape))
-        gated = self.gates.apply(summary)
-        reasons = apply_thresholds(self.thresholds, summary.guesses, gated)
-        reasons = self.propagate(reasons, summary.guesses)
+            auto, never = np.count_nonzero(reasons, axis=1) == 0, np.zeros(len(summary), bool)
+            return Decisions(reasons, summary.probability, auto, np.ones(reasons.shape), never)
+        gated, guesses = self.gates.apply(summary), summary.guesses
+        reasons = self.propagate(apply_thresholds(self.thresholds, guesses, gated), guesses)
+        dismissed = np.zeros(len(summary), bool)
+        if self.screen:
+            dismissed = self.screen.dismissed(reasons, guesses)
         limit = -1.0 if self.auto_threshold is None else self.auto_threshold
-        auto = expected_errors(reasons, gated.confidence) <= limit
-        return Decisions(reasons, gated.confidence, auto, gated.familiarity)
+        auto = (expected_errors(reasons, gated.confidence) <= limit) & ~dismissed
+        return Decisions(reasons, gated.confidence, auto, gated.familiarity, dismissed)
 
     def propagate(self, reasons: np.ndarray, guesses: np.ndarray) -> np.ndarray:
         """An answer that rests on a declined guess is declined too, for the same reason."""
@@ -57,8 +62,9 @@ class Policy:
             reasons[rests, each.task] = reasons[rests, each.needs]
         for exemption in self.gates.exemptions if self.gates else ():
             rests = exemption.applies(guesses) & (reasons[:, exemption.by] != Reason.CODED)
+            rests &= reasons[:, exemption.task] <= Reason.NOT_APPLICABLE
             reasons[rests, exemption.task] = reasons[rests, exemption.by]
-        return reasons
+        return self.screen.propagate(reasons, guesses) if self.screen else reasons
 
 
 def apply_thresholds(

@@ -19,10 +19,16 @@ class ScoreSummary(Rows):
     novelty_features: np.ndarray  # (reports, tasks, features), each low for unfamiliar input
     declined: np.ndarray  # (reports, tasks) the model's own abstention output won
     empty: np.ndarray  # (reports,) the text has no words
+    held: np.ndarray  # (reports, tasks) the `Reason` of a hold, or 0
 
     @property
     def guesses(self) -> np.ndarray:
         return self.choices[..., 0]
+
+    @property
+    def margin(self) -> np.ndarray:
+        """Of the first choice's logit over the second's."""
+        return self.head_inputs[..., 1]
 
 
 def summarise(
@@ -48,6 +54,7 @@ def summarise(
         head_inputs[..., :0] if similarity is None else np.dstack([novelty_features, similarity]),
         scores.declined(),
         np.zeros(len(scores), bool) if empty is None else empty,
+        np.zeros(probability.shape, np.int8),
     )
 
 

@@ -11,6 +11,7 @@ from demur.abstention.decisions import Reason, expected_errors, wholly_right
 from demur.abstention.gates import GateResult, Gates
 from demur.abstention.held_out import HeldOut
 from demur.abstention.policy import Policy, TaskThreshold, apply_thresholds
+from demur.abstention.screen import Screen
 from demur.abstention.search import ThresholdCurve, TuningResult, choose, explain_failure
 from demur.abstention.settings import PROMISE
 from demur.abstention.structure import Dependency, Prerequisite
@@ -56,8 +57,11 @@ def tune(
     dependencies: Sequence[Dependency] = (),
     seed: int = 0,
     prerequisites: Sequence[Prerequisite] = (),
+    screen: Screen | None = None,
 ) -> tuple[Policy, list[TuningResult]]:
     """The policy, and the result for each task and then for the whole report."""
+    if screen:
+        held_out = screened(held_out, screen, class_counts)
     fold = assign_folds(held_out.patients, FOLDS, seed)
 
     def fit(rows: np.ndarray) -> tuple[Gates, _Gated]:
@@ -81,10 +85,18 @@ def tune(
             splits = [_where_coded(each, needs[task], tuned[needs[task]]) for each in splits]
         tuned[task] = _tune_task(task, splits, promises[task], seed)
     results = [tuned[task] for task in range(len(promises))]
-    whole, thresholds = _tune_auto(for_auto, results, seed), _thresholds(results, fitted)
+    whole, thresholds = _tune_auto(for_auto, results, seed, screen), _thresholds(results, fitted)
     baselines = _baselines(gates, thresholds, fitted)
-    policy = Policy(gates, thresholds, whole.threshold, list(prerequisites), baselines)
+    policy = Policy(gates, thresholds, whole.threshold, list(prerequisites), baselines, screen)
     return policy, [*results, whole]
+
+
+def screened(held_out: HeldOut, screen: Screen, class_counts: list[int]) -> HeldOut:
+    """With the screen's holds, and a label that no guess matches where it lets a negative pass."""
+    held_out = screen.apply(held_out)
+    labels = screen.relabel(held_out.labels, held_out.held == 0, class_counts)
+    losses = np.where(labels >= class_counts, np.inf, held_out.losses)
+    return replace(held_out, labels=labels, losses=losses)
 
 
 def _where_coded(split: _Split, task: int, result: TuningResult) -> _Split:
@@ -179,13 +191,17 @@ def _tune_task(task: int, splits: list[_Split], promise: float, seed: int) -> Tu
     return explain_failure(trace(eligible & (loss <= 2 * alpha) for alpha in alphas), promise)
 
 
-def _tune_auto(splits: list[_Split], results: Sequence[TuningResult], seed: int) -> TuningResult:
+def _tune_auto(
+    splits: list[_Split], results: Sequence[TuningResult], seed: int, screen: Screen | None
+) -> TuningResult:
     decided = [
         replace(test, reasons=apply_thresholds(_thresholds(results, fit), test.guesses, test))
         for fit, test in _poolable(splits, range(len(results)))
     ]
     tested, promise = _Gated.join(decided), min(result.promise for result in results)
     tested = tested[tested.labels.max(1) >= 0]
+    if screen:  # dismissals have their own promise, and would flatter this one
+        tested = tested[~screen.dismissed(tested.reasons, tested.guesses)]
     errors = expected_errors(tested.reasons, tested.confidence)
     if np.isinf(errors).all():
         return TuningResult(promise, "blocked")

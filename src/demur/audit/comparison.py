@@ -12,11 +12,10 @@ from demur.audit.evaluation import DecidedBatch, labelled_decisions
 from demur.audit.metrics import Answers
 from demur.base.errors import InputError
 from demur.base.names import find_name
-from demur.classifier.inference import Inference
 from demur.classifier.model import Model
-from demur.classifier.out_of_sample import ScoredBatch
+from demur.classifier.out_of_sample import ScoredBatch, recognise
 from demur.corpus.synthetic import is_synthetic
-from demur.text.tokeniser import as_texts, tokenise
+from demur.text.tokeniser import as_texts
 
 PERMUTATIONS = 10_000
 Better = Literal["first", "second", "can't tell"]
@@ -109,16 +108,10 @@ def compare_answers(first: Answers, second: Answers, level: float) -> TaskCompar
 def _unseen_by_both(
     first: Model, second: Model, frame: pd.DataFrame
 ) -> list[tuple[DecidedBatch, ...]]:
-    texts, models = as_texts(frame["text"]), (first, second)
-    tokenised = [tokenise(texts, model.settings.max_tokens, True) for model in models]
-    seen = [
-        model.trained_on.match(texts, own) for model, own in zip(models, tokenised, strict=True)
-    ]
+    texts = as_texts(frame["text"])
+    inferences, seen = zip(*(recognise(model, texts) for model in (first, second)), strict=True)
     rows = np.flatnonzero(~np.any(seen, axis=0))
-    decided = (
-        DecidedBatch.of(ScoredBatch(frame.iloc[rows], Inference(model, own.take(rows))))
-        for model, own in zip(models, tokenised, strict=True)
-    )
+    decided = (DecidedBatch.of(ScoredBatch(frame.iloc[rows], x.take(rows))) for x in inferences)
     return [tuple(decided)] if len(rows) else []
 
 

@@ -7,12 +7,14 @@ import pandas as pd
 
 from demur.abstention import bound
 from demur.abstention.decisions import Reason, wholly_right
+from demur.abstention.screen import Screen
 from demur.audit.results import (
     ClassMetrics,
     ConfusionCell,
     CurvePoint,
     Metrics,
     MetricsWithCurve,
+    ScreeningMetrics,
     TaskMetrics,
     Verdict,
 )
@@ -42,6 +44,7 @@ class LabelledDecisions(Rows):
     confidence: np.ndarray
     labels: np.ndarray  # -1 is missing; a class that the model lacks has a number past its last
     auto: np.ndarray  # (reports,)
+    dismissed: np.ndarray
     patients: np.ndarray
     new: np.ndarray
     copied: np.ndarray
@@ -63,7 +66,7 @@ class LabelledDecisions(Rows):
             self.new,
             self.copied,
         )
-        return answers[np.flatnonzero(~missing.all(1))]
+        return answers[np.flatnonzero(~missing.all(1) & ~self.dismissed)]
 
 
 def metrics(answers: Answers, promise: float) -> Metrics:
@@ -135,6 +138,18 @@ def task_metrics(
         confusion=[ConfusionCell(names[a], names[b], *counts) for a, b, *counts in confusion],
         alpha=alpha,
     )
+
+
+def screening_metrics(
+    decided: LabelledDecisions, screen: Screen, promise: float
+) -> ScreeningMetrics:
+    labels, kept = decided.labels[:, screen.task], ~decided.dismissed
+    every, others = np.ones(len(decided), bool), labels == screen.negative
+    answers = Answers(kept, every, kept, every, decided.patients, decided.new, decided.copied)
+    row = metrics(answers[(labels >= 0) & ~others], promise)
+    dismissed = _share(decided.dismissed[others])
+    figures = row.labelled, row.accuracy, row.accuracy_interval, int(others.sum()), dismissed
+    return ScreeningMetrics(*figures, promise, row.verdict)
 
 
 def _verdict(answers: Answers, promise: float) -> Verdict:

@@ -6,20 +6,27 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from demur.abstention.decisions import Decisions, Reason
-from demur.audit.evaluation import MOST_GROUPS, pooled_groups
+from demur.abstention.decisions import Reason
+from demur.audit.evaluation import BLANK, MOST_GROUPS, pooled_groups
 from demur.audit.new_words import NewWords
 from demur.base.errors import InputError
 from demur.base.names import find_name
-from demur.classifier.feed import Drift, laboratories_of, without_drift
+from demur.classifier.feed import Answered, Drift, laboratories_of, named_drift, without_drift
 from demur.classifier.inference import Inference
 from demur.classifier.model import Model
 from demur.corpus.column_names import DATE, LABORATORY
 from demur.corpus.splits import number_groups, read_dates
 from demur.corpus.synthetic import is_synthetic
-from demur.text.tokeniser import as_texts, tokenise
+from demur.text.tokeniser import as_texts
 
-BLANK, MONTH, ALL = "(blank)", "month", "all reports"
+MONTH, ALL = "month", "all reports"
+_NEEDS_NO_CODE = (
+    Reason.NOT_APPLICABLE,
+    Reason.NO_CANCER,
+    Reason.NOT_COLLECTED,
+    Reason.NOT_REPORTABLE,
+    Reason.EMPTY_TEXT,
+)
 
 
 @dataclass(frozen=True)
@@ -62,22 +69,16 @@ def monitor_reports(
 ) -> Monitoring:
     words, parts, lengths = NewWords(), [], []
     for frame in frames:
-        tokenised = tokenise(as_texts(frame["text"]), model.settings.max_tokens, with_spans=True)
-        inference, laboratories = Inference(model, tokenised), laboratories_of(frame)
-        tokens, sources = inference.tokens, pd.Series(laboratories, frame.index, "string")
-        words.add(frame, tokenised, tokens, sources.fillna(ALL if laboratories is None else BLANK))
+        inference = Inference.of(model, as_texts(frame["text"]), spans=True)
+        tokens, laboratories = inference.tokens, laboratories_of(frame)
+        sources = pd.Series(laboratories, frame.index, "string")
+        sources = sources.fillna(ALL if laboratories is None else BLANK)
+        words.add(frame, inference.tokenised, tokens, sources)
         unknown = np.bincount(tokens.owners[tokens.ids == 0], minlength=len(tokens))
         lengths.append(np.c_[unknown, tokens.lengths])
-        parts.append((frame.drop(columns="text"), inference.summary.guesses, inference.decisions))
-    tables, guessed, decided = zip(*parts, strict=True)
-    table, guesses, counts = (
-        pd.concat(tables, ignore_index=True),
-        np.concatenate(guessed),
-        np.concatenate(lengths),
-    )
-    decisions, drift = without_drift(
-        model, guesses, Decisions.join(decided), laboratories_of(table)
-    )
+        parts.append(Answered(frame.drop(columns="text"), inference.summary, inference.decisions))
+    (table, summary, decisions), check = without_drift(model, Answered.join(parts))
+    guesses, counts = summary.guesses, np.concatenate(lengths)
 
     def activity(rows: np.ndarray, usual: dict[str, dict[str, float]]) -> Activity:
         tasks = {
@@ -88,7 +89,7 @@ def monitor_reports(
         }
         unknown, total = counts[rows].sum(0)
         return Activity(
-            len(rows), float(decisions.auto[rows].mean()), unknown / max(total, 1), tasks
+            len(rows), float(decisions.done[rows].mean()), unknown / max(total, 1), tasks
         )
 
     columns, notes = _groupings(table, by)
@@ -100,7 +101,7 @@ def monitor_reports(
     return Monitoring(
         model.id,
         model.synthetic or is_synthetic(table),
-        drift,
+        named_drift(model, check),
         certified,
         overall,
         {
@@ -135,8 +136,9 @@ def _groupings(table: pd.DataFrame, by: Sequence[str]) -> tuple[dict[str, pd.Ser
 def _task_activity(
     names: list[str], guesses: np.ndarray, reasons: np.ndarray, usual: dict[str, float]
 ) -> TaskActivity:
-    applies, counts = reasons < Reason.NOT_APPLICABLE, np.bincount(reasons, minlength=len(Reason))
-    shares = _commonest(names, np.bincount(guesses[applies]) / max(applies.sum(), 1))
+    scored, counts = reasons < Reason.NOT_APPLICABLE, np.bincount(reasons, minlength=len(Reason))
+    applies = ~np.isin(reasons, _NEEDS_NO_CODE)
+    shares = _commonest(names, np.bincount(guesses[scored]) / max(scored.sum(), 1))
     changes = (ClassChange(name, usual.get(name, 0), shares.get(name, 0)) for name in names)
     return TaskActivity(
         float((reasons[applies] == Reason.CODED).mean()) if applies.any() else None,

@@ -73,10 +73,25 @@ class TaskMetrics(MetricsWithCurve):
 
 @dataclass(frozen=True)
 class Breakdown:
-    """The reports that share one value of a column."""
+    """The figures of the cases, or of the reports that share one value of a column."""
 
     tasks: dict[str, Metrics]
     overall: Metrics
+
+    @property
+    def rows(self) -> dict[str, Metrics]:
+        return {**self.tasks, "auto": self.overall}
+
+
+@dataclass(frozen=True)
+class ScreeningMetrics:
+    reportable: int  # reports labelled so
+    kept: float | None  # the share of them that is not dismissed
+    kept_interval: list[float]
+    others: int
+    dismissed: float | None  # the share of those
+    promise: float
+    verdict: Verdict
 
 
 @dataclass(frozen=True)
@@ -91,12 +106,24 @@ class Evaluation:
     by: dict[str, dict[str, Breakdown]]  # by column, then by value
     left_out: int  # training reports that could not be cross-fitted
     drift: list[Drift] = field(default_factory=list)  # whose codes are withheld, as by `predict`
+    screening: ScreeningMetrics | None = None  # of a model that dismisses reports
+    cases: Breakdown | None = None  # a row a case, where a column names them
 
     @property
     def failed(self) -> bool:
         """Whether a promise is disproved, or the labels can't test it."""
         bad = ("not met", "labels not independent")
-        return any(row.verdict in bad for row in self.rows.values())
+        return any(verdict in bad for verdict in self.verdicts.values())
+
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        """On every promise: the tasks', the screen's and the cases'."""
+        verdicts = {name: row.verdict for name, row in self.rows.items()}
+        if self.screening:
+            verdicts["keeping reportable reports"] = self.screening.verdict
+        if self.cases:
+            verdicts |= {f"{name} of cases": row.verdict for name, row in self.cases.rows.items()}
+        return verdicts
 
     @property
     def rows(self) -> dict[str, MetricsWithCurve]:

@@ -25,6 +25,7 @@ CountFromTwo = Annotated[int, Range("a whole number from 2", lambda n: n >= 2)]
 Seed = Annotated[int, Range("a whole number from 0", lambda n: n >= 0)]
 Share = Annotated[float, Range("a number from 0 to 1", lambda x: 0 <= x <= 1)]
 OpenShare = Annotated[float, Range("a number above 0 and below 1", lambda x: 0 < x < 1)]
+File = Annotated[str, Range("the path of a file", bool)]
 _DESCRIPTIONS = {str: "text (put a number in quotes)", bool: "true or false", list: "a list"}
 
 
@@ -62,7 +63,7 @@ def checked(name: str, value: Any, kind: Any) -> Any:
         return _section(name, value, kind)
     if origin is Annotated:
         base, (description, holds) = arguments
-        value = str(value) if base is str else value  # such as a `torch.device`
+        value = str(value) if base is str else value  # such as a `torch.device` or a `Path`
         allowed = int | float if base is float else base
         fits = isinstance(value, allowed) and not isinstance(value, bool) and holds(value)
     elif origin is Literal:

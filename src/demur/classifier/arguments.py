@@ -9,9 +9,8 @@ import pyarrow as pa
 
 from demur.base.errors import InputError
 from demur.base.sequences import as_list
-from demur.classifier.feed import laboratories_of
 from demur.classifier.training_set import check_task_names
-from demur.corpus.column_names import LABORATORY
+from demur.corpus.column_names import CASE
 from demur.corpus.table import BATCH_ROWS
 from demur.text.tokeniser import as_texts
 
@@ -19,19 +18,18 @@ Labels = Any  # one column, or a dict or frame of them, from pandas, Polars, Arr
 
 
 def as_reports(
-    texts: Iterable[str], labels: Labels, groups: Iterable | None = None
+    texts: Iterable[str],
+    labels: Labels,
+    groups: Iterable | None = None,
+    cases: Iterable | None = None,
 ) -> pd.DataFrame:
     columns = _label_columns(labels)
     check_task_names(list(columns))
     reports = pd.DataFrame({"text": as_texts(texts).to_pandas(), "group": None})
-    for name, values in (columns | ({} if groups is None else {"group": groups})).items():
-        values = as_list(values, f"'{name}'")
-        if len(values) != len(reports):
-            raise InputError(
-                f"There are {len(reports):,} texts, but '{name}' has {len(values):,} values."
-            )
-        reports[name] = pd.Series(values, dtype=object)
-    return reports
+    details = as_details(
+        len(reports), **columns, group=groups, **({} if cases is None else {CASE: cases})
+    )
+    return reports.assign(**details)
 
 
 def in_batches(reports: pd.DataFrame) -> list[pd.DataFrame]:
@@ -57,13 +55,13 @@ def as_ids(ids: Iterable | None, count: int) -> pa.Array:
     return pa.array(values.astype("string") if values.dtype == object else values)
 
 
-def as_laboratories(laboratories: Iterable | None, count: int) -> np.ndarray | None:
-    if laboratories is None:
-        return None
-    values = as_list(laboratories, "laboratories")
-    if len(values) != count:
-        raise InputError(f"There are {count:,} texts, but {len(values):,} laboratories.")
-    return laboratories_of(pd.DataFrame({LABORATORY: values}, dtype=object))
+def as_details(count: int, /, **columns: Iterable | None) -> pd.DataFrame:
+    """What is known of `count` reports besides their texts. A column that is None is left out."""
+    given = {name: as_list(own, f"'{name}'") for name, own in columns.items() if own is not None}
+    for name, values in given.items():
+        if len(values) != count:
+            raise InputError(f"There are {count:,} texts, but '{name}' has {len(values):,} values.")
+    return pd.DataFrame(given, pd.RangeIndex(count), dtype=object)
 
 
 def _label_columns(labels: Labels) -> dict[str, Any]:

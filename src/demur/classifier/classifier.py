@@ -10,32 +10,32 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from demur.abstention import joint
-from demur.abstention.certificate import Certificate
 from demur.abstention.decisions import Decisions
+from demur.abstention.drift import DriftCheck
 from demur.abstention.held_out import HeldOut
-from demur.abstention.policy import Policy
 from demur.abstention.search import TuningResult
-from demur.abstention.settings import PROMISE, TuningSettings
-from demur.abstention.structure import find_dependencies, find_prerequisites
+from demur.abstention.settings import PROMISE, SENSITIVITY, TuningSettings
+from demur.abstention.structure import find_dependencies
 from demur.abstention.summary import ScoreSummary
-from demur.abstention.tuning import tune
 from demur.base.errors import InputError
 from demur.base.progress import with_progress
 from demur.base.sequences import as_list
 from demur.classifier.arguments import (
     Labels,
+    as_details,
     as_ids,
-    as_laboratories,
     as_reports,
     in_batches,
     label_type,
 )
+from demur.classifier.cases import CodedCases
+from demur.classifier.certification import issue_certificate
 from demur.classifier.estimator import Accuracy, Estimator
 from demur.classifier.explanations import Explanations
-from demur.classifier.feed import Answered, Feed, without_drift
+from demur.classifier.feed import Answered, Feed, named_drift, without_drift
 from demur.classifier.fingerprints import Fingerprints
 from demur.classifier.fitting import Fitting, joint_targets
+from demur.classifier.holds import HoldRules
 from demur.classifier.inference import Inference
 from demur.classifier.model import Model
 from demur.classifier.predictions import Label
@@ -45,6 +45,7 @@ from demur.classifier.training_set import TrainingSet, number_labels
 from demur.corpus.column_names import ColumnNames
 from demur.corpus.labels import unify
 from demur.models.mtcnn.settings import AUTO_DEVICE
+from demur.oncology.fields import field_named
 from demur.text.tokeniser import as_texts
 
 _log = logging.getLogger(__name__)
@@ -53,7 +54,8 @@ _log = logging.getLogger(__name__)
 class Classifier(Estimator):
     """Codes texts for several tasks at once, and abstains where it can't promise `accuracy`.
 
-    `accuracy` is one number or one for each task. The other keywords are `TrainingSettings`.
+    `accuracy` is one number or one for each task. The other keywords are `sensitivity` and the
+    `TrainingSettings`.
     """
 
     def __init__(self, accuracy: Accuracy = PROMISE, **settings: Any) -> None:
@@ -66,8 +68,10 @@ class Classifier(Estimator):
 
     @classmethod
     def from_model(cls, model: Model) -> "Classifier":
-        accuracy = model.certificate.promises if model.certificate else PROMISE
-        classifier = cls(accuracy, **vars(model.settings))
+        classifier = cls(**vars(model.settings))
+        if certificate := model.certificate:
+            classifier.accuracy = certificate.promises
+            classifier.sensitivity = getattr(certificate.screening, "promise", SENSITIVITY)
         classifier._model = model
         return classifier
 
@@ -87,11 +91,15 @@ class Classifier(Estimator):
         return self.model.certificate.results if self.model.certificate else {}
 
     def fit(
-        self, texts: Iterable[str], labels: Labels, groups: Sequence | None = None
+        self,
+        texts: Iterable[str],
+        labels: Labels,
+        groups: Sequence | None = None,
+        cases: Sequence | None = None,
     ) -> "Classifier":
         """Train and tune. `labels` has a column a task; `groups` names each text's person."""
-        reports = as_reports(texts, labels, groups)
-        tasks = list(reports.columns[2:])
+        reports = as_reports(texts, labels, groups, cases)
+        tasks = list(reports.columns[2 : None if cases is None else -1])
         model = self.train(in_batches(reports), tasks).model
         types = {task: kind for task in tasks if (kind := label_type(reports[task]))}
         self._model = replace(model, label_types=types)
@@ -111,9 +119,11 @@ class Classifier(Estimator):
         Each epoch is saved in the folder `resume`, from which an interrupted run goes on. The
         model remembers the `columns` that are named.
         """
-        targets = joint_targets(self.settings, _tuning(self.accuracy).promises(tasks))
-        data = TrainingSet.read(batches, tasks, self.settings.max_tokens)
-        fitting = Fitting(data, self.settings, targets, remedy, resume)
+        targets = joint_targets(self.settings, self._tuning().promises(tasks))
+        rules = HoldRules().updated(self.settings.holds, self.settings.valid_pairs)
+        screener = rules.screener(registry_fields=any(map(field_named, tasks)))
+        data = TrainingSet.read(batches, tasks, self.settings.max_tokens, screener)
+        fitting = Fitting(data, self.settings, targets, remedy, resume, rules)
         predictor, self.held_out = fitting.run()
         described = data.classes, predictor.network.vocabulary.words, self.settings.max_tokens
         self._model = Model(
@@ -126,34 +136,18 @@ class Classifier(Estimator):
             data.synthetic,
             columns.named(),
             fitting.curves,
+            hold_rules=rules,
         )
         return self
 
-    def tune(self, accuracy: Accuracy | None = None) -> "Classifier":
+    def tune(
+        self, accuracy: Accuracy | None = None, sensitivity: float | None = None
+    ) -> "Classifier":
         """Choose and certify each task's alpha. It takes seconds, and can be redone after `fit`."""
-        tuning = _tuning(self.accuracy if accuracy is None else accuracy)
-        model, promises = self.model, tuning.promises(self.tasks)
-        policy, results = Policy(), []
-        if model.settings.mode == "joint":
-            last, targets = model.curves["final"][-1], joint_targets(model.settings, promises)
-            for (task, promise), target in zip(promises.items(), targets, strict=True):
-                results.append(joint.result(target, promise, last, task))
-        elif model.settings.mode == "held_out":
-            if self.held_out is None:
-                raise InputError(
-                    "A saved model keeps no held-out predictions to tune on: fit it again."
-                )
-            policy, results = tune(
-                self.held_out,
-                model.class_counts,
-                list(promises.values()),
-                model.dependencies,
-                model.settings.seed,
-                find_prerequisites(self.tasks),
-            )
-        named = dict(zip([*self.tasks, "auto"], results, strict=False))
-        certificate = Certificate.issue(model.weights_id, promises, named, policy, self.held_out)
-        self.accuracy, self._model = tuning.accuracy, replace(model, certificate=certificate)
+        tuning = self._tuning(accuracy, sensitivity)
+        certificate = issue_certificate(self.model, self.held_out, tuning)
+        self._model = replace(self.model, certificate=certificate)
+        self.accuracy, self.sensitivity = tuning.accuracy, tuning.sensitivity
         return self
 
     def predict(
@@ -169,14 +163,31 @@ class Classifier(Estimator):
         Classes that have drifted, in all the texts or in one laboratory's, are withheld.
         """
         array = as_texts(texts)
-        names, sources = as_ids(ids, len(array)), as_laboratories(laboratories, len(array))
-        summary, decisions = self.decide(array)
-        if drift_check:
-            decisions, drift = without_drift(self.model, summary.guesses, decisions, sources)
-            for each in drift:
-                _log.warning("%s", each)
+        names, details = as_ids(ids, len(array)), as_details(len(array), laboratory=laboratories)
+        (_, summary, decisions), _ = self._answer(array, details, drift_check)
         codes = self.model.formatter.table(names, summary, decisions, self.model.id)
         return codes.set_axis(texts.index) if isinstance(texts, pd.Series) else codes
+
+    def predict_cases(
+        self,
+        texts: Iterable[str],
+        ids: Iterable | None = None,
+        *,
+        cases: Iterable | None = None,
+        groups: Iterable | None = None,
+        dates: Iterable | None = None,
+        laboratories: Iterable | None = None,
+        window: int = ColumnNames.window,
+        drift_check: bool = True,
+    ) -> pd.DataFrame:
+        """A row a case. Where `cases` names none, they are proposed from `groups` and `dates`."""
+        array = as_texts(texts)
+        details = as_details(
+            len(array), case=cases, group=groups, date=dates, laboratory=laboratories
+        )
+        details = details.assign(id=as_ids(ids, len(array)).to_pandas(), group=details.get("group"))
+        answered, check = self._answer(array, details, drift_check)
+        return CodedCases.of(self.model, answered, window, check).table(self.model)
 
     def decide(self, texts: pa.LargeStringArray) -> tuple[ScoreSummary, Decisions]:
         """Each text by itself, before any drift check."""
@@ -265,6 +276,24 @@ class Classifier(Estimator):
         pieces = [texts[start : start + size] for start in range(0, max(len(texts), 1), size)]
         return with_progress(pieces, total=len(texts)) if len(pieces) > 10 else pieces
 
+    def _answer(
+        self, texts: pa.LargeStringArray, details: pd.DataFrame, drift_check: bool
+    ) -> tuple[Answered, DriftCheck | None]:
+        answered = Answered(details, *self.decide(texts))
+        if not drift_check:
+            return answered, None
+        answered, check = without_drift(self.model, answered)
+        for each in named_drift(self.model, check):
+            _log.warning("%s", each)
+        return answered, check
+
+    def _tuning(
+        self, accuracy: Accuracy | None = None, sensitivity: float | None = None
+    ) -> TuningSettings:
+        own = {"accuracy": self.accuracy, "sensitivity": self.sensitivity}
+        given = {"accuracy": accuracy, "sensitivity": sensitivity}
+        return TuningSettings.of(own | {name: x for name, x in given.items() if x is not None})
+
     def _class_numbers(self, task: str, target: Any, count: int) -> np.ndarray:
         classes = self.model.class_names[task]
         asked = pd.Series(
@@ -276,9 +305,12 @@ class Classifier(Estimator):
         return numbers
 
 
-def load(path: Path | str, device: str = AUTO_DEVICE) -> Classifier:
-    return Classifier.from_model(load_model(path, device))
-
-
-def _tuning(accuracy: Accuracy) -> TuningSettings:
-    return TuningSettings.of({"accuracy": accuracy})
+def load(
+    path: Path | str,
+    device: str = AUTO_DEVICE,
+    *,
+    holds: Path | str | None = None,
+    valid_pairs: Path | str | None = None,
+) -> Classifier:
+    """`holds` and `valid_pairs` name files to use in place of the model's own, or are "none"."""
+    return Classifier.from_model(load_model(path, device).with_holds(holds, valid_pairs))

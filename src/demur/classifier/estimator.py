@@ -15,6 +15,7 @@ class Estimator:
     """Each parameter is an attribute that holds the very object given, as `clone` needs."""
 
     accuracy: Accuracy
+    sensitivity: float
 
     def __init__(self, accuracy: Accuracy, **settings: Any) -> None:
         vars(self).update(_DEFAULTS)
@@ -31,7 +32,7 @@ class Estimator:
     def set_params(self, **params: Any) -> Self:
         """They take effect at the next `fit`. If one is wrong, none is set."""
         merged = self.get_params() | params
-        TuningSettings(merged.pop("accuracy"))
+        TuningSettings(merged.pop("accuracy"), merged.pop("sensitivity"))
         TrainingSettings.of(merged)
         vars(self).update(params)
         return self

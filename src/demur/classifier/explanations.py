@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from demur.base.settings import Count, checked
+from demur.classifier.holds import TEXT_HOLDS, HoldEvidence, TextScreener
 from demur.classifier.inference import Inference
 from demur.classifier.model import Model
 from demur.classifier.predictions import Label, to_frame
@@ -19,6 +21,8 @@ from demur.text.alphabet import spell
 from demur.text.bags import largest, sum_by_word
 from demur.text.tokeniser import TokenisedTexts, as_texts
 from demur.text.tokens import Tokens
+
+HOLD_WORDS = "hold_words"
 
 
 class Span(NamedTuple):
@@ -47,6 +51,14 @@ class Explanation:
     alternatives: str
     reason: str | None
     target: Label  # the class explained
+
+    @cached_property
+    def hold_evidence(self) -> list[HoldEvidence]:
+        """The words that caused the report's hold, if its text is held."""
+        screener = self._source.inference.model.holds.screener
+        if screener is None or self.reason not in TEXT_HOLDS:
+            return []
+        return screener.evidence(as_texts([self.text]))[0]
 
     @cached_property
     def tokens(self) -> list[Span]:
@@ -157,8 +169,19 @@ class Explanations:
         table = self.answers
         for name, flat in (("words", vocabulary.spelled.take(ids)), ("scores", scores)):
             table = table.append_column(name, pa.LargeListArray.from_arrays(offsets, flat))
+        if screener := self.model.holds.screener:
+            table = table.append_column(HOLD_WORDS, self._hold_words(screener))
         frame = to_frame(table, self.model.formatter.typed_columns)
         return frame if self.index is None else frame.set_axis(self.index)
+
+    def _hold_words(self, screener: TextScreener) -> pa.Array:
+        reasons = self.answers[f"{list(self.model.class_names)[self.task]}_reason"]
+        held = np.asarray(pc.is_in(reasons, pa.array(TEXT_HOLDS, pa.large_string())))
+        found = screener.evidence(as_texts(self.texts.filter(held)))
+        sizes = np.zeros(len(held), np.int64)
+        sizes[held] = list(map(len, found))
+        words = pa.array([each.phrase for own in found for each in own], pa.large_string())
+        return pa.LargeListArray.from_arrays(np.append(0, sizes.cumsum()), words)
 
 
 def _strongest(scores: np.ndarray) -> list[int]:

@@ -2,7 +2,7 @@
 
 import pickle
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -40,38 +40,47 @@ class Answered(NamedTuple):
     summary: ScoreSummary
     decisions: Decisions
 
+    @classmethod
+    def join(cls, batches: Sequence["Answered"]) -> "Answered":
+        tables, summaries, decisions = zip(*batches, strict=True)
+        table = pd.concat(tables, ignore_index=True)
+        return cls(table, ScoreSummary.join(summaries), Decisions.join(decisions))
+
 
 class Feed:
     """Gives its batches back with drifted classes withheld. `drift` is known from the first on."""
 
     def __init__(self, model: Model, batches: Iterable[Answered], drift_check: bool = True) -> None:
-        self.model, self.drift = model, list[Drift]()
-        self._batches, self._drift_check = batches, drift_check
+        self.model, self._batches = model, batches
+        self.check = DriftCheck(model.require_certificate().policy) if drift_check else None
+
+    @property
+    def drift(self) -> list[Drift]:
+        return named_drift(self.model, self.check) if self.check else []
 
     def __iter__(self) -> Iterator[Answered]:
-        if not self._drift_check:
+        if not (check := self.check):
             yield from self._batches
             return
-        check, count = DriftCheck(self.model.require_certificate().policy), 0
         with tempfile.SpooledTemporaryFile(_IN_MEMORY) as spool:
+            count = 0
             for batch in self._batches:
                 check.add(batch.summary.guesses, batch.decisions, laboratories_of(batch.reports))
                 pickle.dump(batch, spool)
                 count += 1
-            self.drift = named_drift(self.model, check)
             spool.seek(0)
             for reports, summary, decisions in (pickle.load(spool) for _ in range(count)):
                 decisions = check.withhold(summary.guesses, decisions, laboratories_of(reports))
                 yield Answered(reports, summary, decisions)
 
 
-def without_drift(
-    model: Model, guesses: np.ndarray, decisions: Decisions, laboratories: np.ndarray | None
-) -> tuple[Decisions, list[Drift]]:
+def without_drift(model: Model, answered: Answered) -> tuple[Answered, DriftCheck]:
     """The same for reports that are all in memory."""
-    check = DriftCheck(model.require_certificate().policy)
-    check.add(guesses, decisions, laboratories)
-    return check.withhold(guesses, decisions, laboratories), named_drift(model, check)
+    check, (reports, summary, decisions) = DriftCheck(model.require_certificate().policy), answered
+    check.add(summary.guesses, decisions, laboratories := laboratories_of(reports))
+    return Answered(
+        reports, summary, check.withhold(summary.guesses, decisions, laboratories)
+    ), check
 
 
 def named_drift(model: Model, check: DriftCheck) -> list[Drift]:

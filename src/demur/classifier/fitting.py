@@ -15,6 +15,7 @@ from demur.abstention.settings import MARGIN
 from demur.abstention.summary import ScoreSummary, summarise
 from demur.base.errors import InputError
 from demur.base.settings import by_task
+from demur.classifier.holds import HoldRules, Holds
 from demur.classifier.predictor import Predictor
 from demur.classifier.remedy import Remedy
 from demur.classifier.settings import TrainingSettings
@@ -43,6 +44,7 @@ class Fitting:
     joint_targets: Sequence[joint.Target] = ()
     remedy: Remedy | None = None
     resume: Path | None = None  # a folder
+    hold_rules: HoldRules = field(default_factory=HoldRules)
     curves: dict[str, list[dict[str, float]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -50,6 +52,7 @@ class Fitting:
         counts = dict(zip(data.classes, data.class_counts, strict=True))
         if problems := training_problems(counts, data.patients, self.settings.mode != "none"):
             raise InputError(problems[0])
+        self.holds = Holds(self.hold_rules, data.classes)
         self.free_schedule = self.settings.epochs is None
         self.settings = self.settings.sized_for(len(data.rows))
         plain = Targets(data.labels, data.class_counts)
@@ -160,7 +163,8 @@ class Fitting:
     def _held_out(self, predictor: Predictor, rows: np.ndarray) -> HeldOut:
         data = self.training_set
         tokens = data.corpus.encode(predictor.network.vocabulary, rows)
-        return predictor.held_out(tokens, data.labels[rows], data.patients[rows])
+        held_out = predictor.held_out(tokens, data.labels[rows], data.patients[rows])
+        return replace(self.holds.apply(held_out, data.text_holds[rows]), cases=data.cases[rows])
 
     def _checkpoint(self, title: str) -> Path | None:
         """Named by all that shapes the network, so that other data or settings start afresh."""

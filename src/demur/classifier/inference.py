@@ -10,6 +10,7 @@ import torch
 from demur.abstention.decisions import Decisions
 from demur.abstention.summary import ScoreSummary
 from demur.base.scores import Scores
+from demur.classifier.holds import text_holds
 from demur.classifier.model import Model
 from demur.models.mtcnn.ensemble import ForwardPass
 from demur.models.mtcnn.gradinp import gradinp
@@ -23,11 +24,17 @@ class Inference:
 
     model: Model
     tokenised: TokenisedTexts
+    text_holds: np.ndarray  # (reports,) the `Reason` for which each text is held, or 0
     explaining: bool = False  # the tokens then have spans, and the pass keeps what GradInp needs
 
     @classmethod
-    def of(cls, model: Model, texts: pa.LargeStringArray, explaining: bool = False) -> "Inference":
-        return cls(model, tokenise(texts, model.settings.max_tokens, explaining), explaining)
+    def of(
+        cls, model: Model, texts: pa.LargeStringArray, explaining: bool = False, spans: bool = False
+    ) -> "Inference":
+        last = model.settings.max_tokens
+        tokenised = tokenise(texts, last, explaining or spans)
+        held = text_holds(model.holds.screener, texts, tokenised, last)
+        return cls(model, tokenised, held, explaining)
 
     def __len__(self) -> int:
         return len(self.tokenised)
@@ -46,17 +53,23 @@ class Inference:
 
     @cached_property
     def summary(self) -> ScoreSummary:
-        return self.model.predictor.summarise(self.tokens, self.scores)
+        summary = self.model.predictor.summarise(self.tokens, self.scores)
+        return self.model.holds.apply(summary, self.text_holds)
 
     @cached_property
     def decisions(self) -> Decisions:
         return self.model.require_certificate().policy.decide(self.summary)
 
+    def take(self, rows: np.ndarray) -> "Inference":
+        if len(rows) == len(self):
+            return self
+        return replace(self, tokenised=self.tokenised.take(rows), text_holds=self.text_holds[rows])
+
     def of_report(self, row: int) -> "Inference":
         """One report's part, with the forward pass that has already been made."""
         if len(self) == 1:
             return self
-        one = replace(self, tokenised=self.tokenised.take(np.array([row])))
+        one = self.take(np.array([row]))
         vars(one)["forward"] = self.forward.of_report(row)
         return one
 

@@ -1,13 +1,15 @@
 """A trained model: its weights, what it knows of its training data, and its certificate."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 from demur.abstention.certificate import Certificate
 from demur.abstention.structure import Dependency
 from demur.base.errors import InputError
 from demur.base.names import find_name
 from demur.classifier.fingerprints import Fingerprints
+from demur.classifier.holds import HoldRules, Holds
 from demur.classifier.predictions import Label, PredictionFormatter
 from demur.classifier.predictor import Predictor
 from demur.classifier.settings import TrainingSettings
@@ -23,10 +25,11 @@ class Model:
     dependencies: list[Dependency]
     trained_on: Fingerprints
     synthetic: bool
-    columns: dict[str, str]  # the training file's `text`, `id` and `group` columns, where named
+    columns: dict[str, str]  # the training file's text, id, group and case columns, where named
     curves: dict[str, list[dict[str, float]]]  # each network's figures, by epoch
     label_types: dict[str, str] = field(default_factory=dict)  # of the tasks not labelled with text
     certificate: Certificate | None = None  # None until it is tuned
+    hold_rules: HoldRules = field(default_factory=HoldRules)
 
     @property
     def id(self) -> str:
@@ -45,6 +48,14 @@ class Model:
     @cached_property
     def formatter(self) -> PredictionFormatter:
         return PredictionFormatter(self.class_names, self.label_types)
+
+    @cached_property
+    def holds(self) -> Holds:
+        return Holds(self.hold_rules, self.class_names)
+
+    def with_holds(self, cues: Path | str | None, valid_pairs: Path | str | None) -> "Model":
+        """With the files that are named in place of its own. The certificate is not renewed."""
+        return replace(self, hold_rules=self.hold_rules.updated(cues, valid_pairs))
 
     def require_certificate(self) -> Certificate:
         if self.certificate is None:

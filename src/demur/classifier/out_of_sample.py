@@ -10,14 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from demur.base.errors import InputError
 from demur.classifier.fitting import Fitting, joint_targets
 from demur.classifier.inference import Inference
 from demur.classifier.model import Model
-from demur.classifier.training_set import TrainingSet, number_labels
+from demur.classifier.training_set import HOLD, TrainingSet, number_labels
 from demur.text.corpus import CorpusBuilder, TokenisedCorpus
-from demur.text.tokeniser import as_texts, tokenise
+from demur.text.tokeniser import as_texts
 
 
 class ScoredBatch(NamedTuple):
@@ -27,6 +28,14 @@ class ScoredBatch(NamedTuple):
     cross_fitted: bool = (
         False  # the model trained on these reports, and another network scores them
     )
+
+
+def recognise(
+    model: Model, texts: pa.LargeStringArray, explaining: bool = False
+) -> tuple[Inference, np.ndarray]:
+    """The texts' inference, and which of them the model trained on."""
+    inference = Inference.of(model, texts, explaining, spans=True)
+    return inference, model.trained_on.match(texts, inference.tokenised)
 
 
 def out_of_sample(
@@ -45,17 +54,16 @@ def scored_batches(
     builder, tables, spans, any_new = CorpusBuilder(), [], [], False
     for frame in frames:
         texts = as_texts(frame["text"])
-        tokenised = tokenise(texts, model.settings.max_tokens, with_spans=True)
-        seen = model.trained_on.match(texts, tokenised)
+        inference, seen = recognise(model, texts, explaining)
         if not seen.all():
-            any_new, new = True, tokenised.take(np.flatnonzero(~seen)) if seen.any() else tokenised
-            yield ScoredBatch(frame[~seen], Inference(model, new, explaining))
+            any_new = True
+            yield ScoredBatch(frame[~seen], inference.take(np.flatnonzero(~seen)))
         if seen.any():
-            known = tokenised.take(np.flatnonzero(seen))
-            yield ScoredBatch(frame[seen], Inference(model, known, explaining), in_sample=True)
-            builder.add(texts.filter(seen), known)
-            tables.append(frame[seen].drop(columns="text"))
-            spans.append(known.spans if explaining else np.zeros((0, 2), np.int32))
+            known = inference.take(np.flatnonzero(seen))
+            yield ScoredBatch(frame[seen], known, in_sample=True)
+            builder.add(texts.filter(seen), known.tokenised)
+            tables.append(frame[seen].drop(columns="text").assign(**{HOLD: known.text_holds}))
+            spans.append(known.tokenised.spans if explaining else np.zeros((0, 2), np.int32))
     corpus = builder.build()
     # Networks trained on a small part of the corpus would be much weaker than the model.
     if len(np.unique(corpus.digests)) >= len(model.trained_on.hashes) / 2:
@@ -82,10 +90,11 @@ def _cross_fitted(
             f"These are training reports, and cross-fitting them needs labels for '{lacking[0]}'."
         )
     targets = joint_targets(model.settings, model.require_certificate().promises)
-    fitting = Fitting(TrainingSet.of(corpus, table, model.class_names), model.settings, targets)
+    data, table = TrainingSet.of(corpus, table, model.class_names), table.drop(columns=HOLD)
+    fitting = Fitting(data, model.settings, targets)
     for predictor, fold in fitting.cross_fit():
         refitted, size = replace(model, predictor=predictor), predictor.network.batch_size(True)
         for rows in np.split(fold, range(size, len(fold), size)):
             tokenised = corpus.tokenised(rows, spans if explaining else None)
-            inference = Inference(refitted, tokenised, explaining)
+            inference = Inference(refitted, tokenised, data.text_holds[rows], explaining)
             yield ScoredBatch(table.iloc[rows], inference, cross_fitted=True)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from demur.abstention.decisions import Decisions, Reason
 from demur.abstention.summary import CHOICES, ScoreSummary
 from demur.classifier.training_set import Classes
+from demur.corpus.requirements import TASK_SUFFIXES
 
 Label = str | int | bool
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
@@ -52,6 +53,12 @@ class PredictionFormatter:
             f"{task}_reason": REASONS.take(reasons),
         }
 
+    @property
+    def columns(self) -> list[str]:
+        """Those of `table`."""
+        each = [task + end for task in self._names for end in ("", *TASK_SUFFIXES)]
+        return ["id", *each, "auto", "model_id"]
+
     def table(
         self, ids: Any, summary: ScoreSummary, decisions: Decisions, model_id: str
     ) -> pd.DataFrame:
@@ -59,7 +66,7 @@ class PredictionFormatter:
         for task in self._names:
             columns |= self.of_task(task, summary, decisions)
         model = pa.repeat(pa.scalar(model_id, pa.large_string()), len(summary))
-        table = pa.table(columns | {"auto": decisions.auto, "model_id": model})
+        table = pa.table(columns | {"auto": decisions.done, "model_id": model})
         return to_frame(table, self.typed_columns)
 
 

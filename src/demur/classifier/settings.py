@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from demur.base.errors import InputError
-from demur.base.settings import Count, CountFromTwo, OpenShare, Seed, Settings
+from demur.base.settings import Count, CountFromTwo, File, OpenShare, Seed, Settings
 from demur.models.mtcnn.settings import NetworkSettings
 
 
@@ -19,6 +19,8 @@ class TrainingSettings(NetworkSettings):
     joint_accuracy: OpenShare | dict[str, OpenShare] | None = None
     joint_abstention: OpenShare | dict[str, OpenShare] | None = None
     seed: Seed = 0
+    holds: File | None = None  # of cues, or "none"; None: built in, for a model of registry fields
+    valid_pairs: File | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -18,6 +18,7 @@ from demur.base.errors import InputError
 from demur.base.files import replacing_folder
 from demur.base.records import from_plain, to_plain
 from demur.classifier.fingerprints import Fingerprints
+from demur.classifier.holds import HoldRules
 from demur.classifier.migrations import from_format_1
 from demur.classifier.model import Model
 from demur.classifier.predictor import Predictor
@@ -49,7 +50,8 @@ def save_model(model: Model, path: Path | str, inputs: Iterable[Path | str] = ()
         "weights_id": model.weights_id,
         "synthetic": model.synthetic,
         "columns": model.columns,
-        "settings": replace(model.settings, device=AUTO_DEVICE),
+        "settings": replace(model.settings, device=AUTO_DEVICE, holds=None, valid_pairs=None),
+        "hold_rules": model.hold_rules,
         "classes": model.class_names,
         "label_types": model.label_types,
         "dependencies": model.dependencies,
@@ -93,6 +95,7 @@ def load_model(path: Path | str, device: str = AUTO_DEVICE) -> Model:
         manifest["curves"],
         manifest["label_types"],
         from_plain(Certificate, certificate) if certificate else None,
+        from_plain(HoldRules, manifest.get("hold_rules", {})),
     )
 
 

@@ -8,14 +8,20 @@ import pandas as pd
 
 from demur.base.errors import InputError
 from demur.base.names import find_name
+from demur.classifier.holds import TextScreener, text_holds
+from demur.corpus.cases import join_by_case, number_cases, singletons_for_missing
+from demur.corpus.column_names import CASE
 from demur.corpus.labels import unify
 from demur.corpus.requirements import task_name_problems, training_patients
+from demur.corpus.splits import number_groups
 from demur.corpus.synthetic import is_synthetic
+from demur.oncology.code_column import dismissal_class, has_registry_fields
 from demur.text.corpus import CorpusBuilder, TokenisedCorpus
 from demur.text.near_duplicates import number_copies
 from demur.text.tokeniser import as_texts, tokenise
 
 Classes = dict[str, list[str]]  # each task's classes, in the training data's spelling
+HOLD = "(hold)"  # a column, beside the labels, for the reason for which each text is held
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,8 @@ class TrainingSet:
     classes: Classes
     labels: np.ndarray  # (reports, tasks); -1 is missing
     patients: np.ndarray  # -1 for a report that is not used: it has no words, or no label
+    cases: np.ndarray
+    text_holds: np.ndarray
     synthetic: bool = False
 
     @property
@@ -36,18 +44,25 @@ class TrainingSet:
 
     @classmethod
     def read(
-        cls, batches: Iterable[pd.DataFrame], tasks: Sequence[str], max_tokens: int | None
+        cls,
+        batches: Iterable[pd.DataFrame],
+        tasks: Sequence[str],
+        max_tokens: int | None,
+        screener: TextScreener | None = None,
     ) -> "TrainingSet":
         """From frames of `text`, `group` and the tasks. It keeps no text."""
         check_task_names(tasks)
         builder, tables, synthetic = CorpusBuilder(), [], False
         for batch in batches:
-            tables.append(batch.reindex(columns=["group", *tasks]))
+            texts = as_texts(batch["text"])
+            tokenised = tokenise(texts, max_tokens, with_spans=True)
+            held = text_holds(screener, texts, tokenised, max_tokens)
+            columns = dict.fromkeys(["group", *batch.columns.intersection([CASE]), *tasks])
+            tables.append(batch.reindex(columns=list(columns)).assign(**{HOLD: held}))
             for task in tasks:  # refuse a column of free text now, not after reading it all
                 unify(tables[-1][task], task)
             synthetic |= is_synthetic(batch)
-            texts = as_texts(batch["text"])
-            builder.add(texts, tokenise(texts, max_tokens, with_spans=True))
+            builder.add(texts, tokenised)
         if not sum(map(len, tables)):
             raise InputError("There are no reports to learn from.")
         made = cls.of(builder.build(), pd.concat(tables), {task: [] for task in tasks})
@@ -62,7 +77,27 @@ class TrainingSet:
         classes = {task: known or found[task] for task, known in classes.items()}
         labels[labels >= [len(known) for known in classes.values()]] = -1
         patients = training_patients(table["group"], number_copies(corpus), labels)
-        return cls(corpus, classes, labels, patients)
+        patients, cases = cases_of(table, classes, labels, patients)
+        return cls(corpus, classes, labels, patients, cases, table[HOLD].to_numpy())
+
+
+def cases_of(
+    table: pd.DataFrame, classes: Classes, labels: np.ndarray, patients: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The patients, joined where a case links them, and each report's case.
+
+    Where no column names the cases, a patient's reports with the same registry fields are one.
+    """
+    cases, used = np.full(len(table), -1), patients >= 0
+    if CASE in table and CASE not in classes:
+        cases, patients = number_cases(table[CASE], table["group"]), patients.copy()
+        patients[used] = join_by_case(patients[used], cases[used])
+    elif has_registry_fields(classes):
+        keys = pd.DataFrame(np.c_[patients, number_groups(table["group"]), labels])
+        cases = np.where(keys[1] >= 0, keys.groupby(list(keys), sort=False).ngroup(), -1)
+    if dismissal := dismissal_class(classes):  # a report that is not reportable is of no tumour
+        cases = np.where(labels[:, dismissal[0]] == dismissal[1], -1, cases)
+    return patients, singletons_for_missing(cases)
 
 
 def number_labels(table: pd.DataFrame, classes: Classes) -> tuple[np.ndarray, Classes]:

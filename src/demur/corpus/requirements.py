@@ -10,15 +10,15 @@ from demur.corpus.splits import patients_of
 FEW_GROUPS = 30  # if they are large too, the column is a category and not a person
 _RESERVED = (
     *("id", "text", "group", "auto", "model_id", "overall", "synthetic"),
-    *("words", "scores", "explained_class"),
+    *("words", "scores", "explained_class", "hold_words"),
 )
-_SUFFIXES = ("_guess", "_confidence", "_alternatives", "_reason")
+TASK_SUFFIXES = ("_guess", "_confidence", "_alternatives", "_reason")
 
 
 def task_name_problems(tasks: Sequence[str]) -> list[str]:
     if not tasks:
         return ["There is no task to learn: name at least one column of labels."]
-    taken = {*_RESERVED, *(task + suffix for task in tasks for suffix in _SUFFIXES)}
+    taken = {*_RESERVED, *(task + suffix for task in tasks for suffix in TASK_SUFFIXES)}
     return [
         f"A task can't be called '{name}', which the outputs use."
         for name in tasks

@@ -6,12 +6,12 @@ codes. Neither is enough alone: `pay_grade` is no tumour's, and 81403 is also a 
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations
 
 from demur.base.names import find_name, name_key
-from demur.oncology.codes import Code, parse_code
-from demur.oncology.fields import CONTEXT_TASK, field_named
+from demur.oncology.codes import Code, code_key, parse_code
+from demur.oncology.fields import CONTEXT_TASK, REPORTABLE, field_named, tasks_for
 
 _ICD_O = ("site", "subsite", "histology", "morphology")
 _BLANKS = ("nan", "null")  # an exporter's, though in other columns they may be words
@@ -46,6 +46,23 @@ def context_task(classes: Mapping[str, Collection[str]]) -> str:
     """Which of a model's tasks is the site, such as `Site` or `Primary Site`; else that word."""
     holding = (task for task, own in classes.items() if field_of(task, {}, own) == CONTEXT_TASK)
     return find_name(CONTEXT_TASK, classes) or next(holding, CONTEXT_TASK)
+
+
+def has_registry_fields(classes: Mapping[str, Collection[str]]) -> bool:
+    """Whether a model codes tumours. One task called `site` may be about anything."""
+    named = {field_named(task) for task in classes} - {None, REPORTABLE}
+    coded = any(field_of(task, {}, own) in _ICD_O for task, own in classes.items())
+    return coded or "histology" in named or (len(named) > 1 and "laterality" in named)
+
+
+def dismissal_class(classes: Mapping[str, Sequence[str]]) -> tuple[int, int] | None:
+    """The positions of the task `reportable` and of its class "no", if it has "yes" too."""
+    for number in tasks_for([REPORTABLE], list(classes)):
+        task, own = list(classes.items())[number]
+        keys = [code_key(task, name) for name in own]
+        if {"0", "1"} <= set(keys):
+            return number, keys.index("0")
+    return None
 
 
 def read_codes(field: str | None, labels: Collection[str]) -> dict[str, Code]:

@@ -53,6 +53,10 @@ _MEANINGS = {
         "3": r"malignant( primary site)?( invasive)?",
         "6": r"malignant metastatic site",
     },
+    "reportable": {
+        "0": r"no?|f(alse)?|(not|non) ?reportable|nr",
+        "1": r"y(es)?|t(rue)?|reportable",
+    },
     "grade": {
         digit: rf"((grade ({digit}|{roman})|g{digit}|{words})( |$))+"
         for digit, roman, words in (

@@ -1,6 +1,6 @@
 """The fields of a cancer registry, and the part that each plays in the two papers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from demur.base.names import find_name, name_key, name_words
@@ -12,6 +12,8 @@ SYNONYMS = {"behavior": ("behaviour", "behaviorCodeIcdO3")}  # other names for a
 CONTEXT_TASK = "site"  # the hierarchy's rules and the first paper's cohorts are by its classes
 DIAGNOSED_TASK = "histology"  # the first paper explains its errors
 MAPPED_TASK = "site"  # the second paper maps it
+PLACE_FIELDS = ("site", "subsite", "laterality")  # a metastasis does not show them
+ORGAN_FIELD, SIDE_FIELD = "site", "laterality"  # these tell a patient's tumours apart
 
 # The first that a name has decides: "histologic grade" is a grade.
 _WORDS = {
@@ -24,6 +26,7 @@ _WORDS = {
     "site": {"site", "topography", "topo"},
 }
 _RUN_TOGETHER = {
+    **dict.fromkeys((REPORTABLE, "isreportable", "reportability"), REPORTABLE),
     "primarysite": "site",
     "histologictypeicdo3": "histology",
     "behaviorcodeicdo3": "behavior",
@@ -44,6 +47,11 @@ def prerequisites(tasks: Sequence[str]) -> dict[int, int]:
     """By position, the task that must be coded for another to be: a subsite needs its site."""
     part, whole = task_for("subsite", tasks), task_for("site", tasks)
     return {tasks.index(part): tasks.index(whole)} if part and whole else {}
+
+
+def tasks_for(fields: Collection[str], tasks: Sequence[str]) -> list[int]:
+    """The positions of the tasks whose names suggest one of these fields."""
+    return [number for number, task in enumerate(tasks) if field_named(task) in fields]
 
 
 def task_for(field: str, tasks: Iterable[str]) -> str | None:

@@ -29,6 +29,25 @@ def highlight(
     yield _shorten(text[at:], context), ""
 
 
+def in_context(
+    text: str, places: Iterable[tuple[str, int, int]], context: int = 40
+) -> Iterator[tuple[str, str, str]]:
+    """Each place's words, between those before and after. Places that are close share a line."""
+    merged: list[list[int]] = []
+    for _, start, end in places:
+        if merged and start - merged[-1][1] < context:
+            merged[-1][1] = end
+        else:
+            merged.append([start, end])
+    for start, end in merged:
+        before, after = text[max(start - context, 0) : start], text[end : end + context]
+        yield (
+            "\u2026" * (start > context) + before,
+            text[start:end],
+            after + "\u2026" * (end + context < len(text)),
+        )
+
+
 def _shorten(piece: str, context: int | None) -> str:
     if context is None or len(piece) <= 2 * context + 5:
         return piece
@@ -43,4 +62,4 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.filters |= {"percent": percent, "count": "{:,}".format}
-TEMPLATES.globals |= {"highlight": highlight}
+TEMPLATES.globals |= {"highlight": highlight, "in_context": in_context}

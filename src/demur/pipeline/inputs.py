@@ -26,15 +26,15 @@ def stage_inputs(params: Params) -> dict[str, dict[str, Any]]:
         )
     own_data = None if source.data in CORPORA else source.data
     _check_outside_git(own_data, source.labels)
-    named = params.diagnose.hierarchy
-    hierarchy = [named, _checksum(None if named == "none" else named)]
+    hierarchy = [params.diagnose.hierarchy, _checksum_unless_none(params.diagnose.hierarchy)]
     inputs: dict[str, dict[str, Any]] = {
         "ingest": {"ingest": source, "files": _checksum(own_data, source.labels)},
         "validate": {"validate": params.validate},
         "train": {
             "train": params.train,
             "remedies": remedies,
-            "columns": [source.text, source.id, source.group],
+            "columns": [source.text, source.id, source.group, source.case],
+            "files": _checksum_unless_none(params.train.holds, params.train.valid_pairs),
             "hierarchy": hierarchy if remedies.wanted else None,
             "tune": params.tune if params.train.mode == "joint" or remedies.drop else None,
         },
@@ -70,6 +70,10 @@ def _check_outside_git(*names: str | None) -> None:
     for name in filter(None, names):
         if (project_folder() / name).resolve().is_relative_to(project_folder() / "expectations"):
             raise InputError(f"Move {name} out of expectations/, which DVC copies into git.")
+
+
+def _checksum_unless_none(*names: str | None) -> str:
+    return _checksum(*(name for name in names if name != "none"))
 
 
 def _checksum(*names: str | None) -> str:

@@ -13,6 +13,7 @@ from demur.abstention.settings import TuningSettings
 from demur.base.errors import InputError
 from demur.base.settings import Count, OpenShare, Range, Seed, Settings, Share
 from demur.classifier.settings import ExplanationSettings, TrainingSettings
+from demur.corpus.column_names import ColumnNames
 from demur.diagnosis.settings import DiagnosisSettings, RemedySettings
 from demur.topology.settings import TopologySettings
 
@@ -32,6 +33,7 @@ def _is_http_address(text: str) -> bool:
 
 
 Address = Annotated[str, Range("an address such as https://host:5000", _is_http_address)]
+Days = Annotated[int, Range("a whole number of days from 0", lambda n: n >= 0)]
 Name = Annotated[
     str, Range("up to 100 letters, digits, _, . or -", re.compile(r"\w[\w.-]{0,99}").fullmatch)
 ]
@@ -40,7 +42,7 @@ Name = Annotated[
 @dataclass(frozen=True)
 class IngestSettings(Settings):
     data: str = "demo"  # one of `CORPORA`, or a path
-    text: str | None = None  # from here to `encoding`, as in `ColumnNames`
+    text: str | None = None  # from here to `window`, as in `ColumnNames`
     id: str | None = None
     group: str | None = None
     tasks: list[str] | None = None
@@ -48,6 +50,8 @@ class IngestSettings(Settings):
     key: str | None = None
     keep: list[str] = field(default_factory=list)
     encoding: str | None = None
+    case: str | None = None
+    window: Days = ColumnNames.window
     test_share: OpenShare = 0.2
     split_by_date: str | None = None
     demo_reports: Count = 5000

@@ -19,6 +19,6 @@ def user_path(name: str) -> Path:
     return path if in_copy or here == project_folder() else project_folder() / path
 
 
-def hierarchy_path(name: str | None) -> str | None:
+def table_path(name: str | None) -> str | None:
     """None and "none" name no file."""
     return str(user_path(name)) if name and name != "none" else name

@@ -12,7 +12,7 @@ from demur.abstention.summary import ScoreSummary
 from demur.base.errors import InputError
 from demur.classifier.arguments import as_ids
 from demur.classifier.classifier import load
-from demur.classifier.feed import without_drift
+from demur.classifier.feed import Answered, without_drift
 
 
 class ServedModel(PythonModel):
@@ -41,6 +41,6 @@ class ServedModel(PythonModel):
             parts.append((each.inference.summary, each.inference.decisions, words))
         summaries, decisions, tables = zip(*parts, strict=True)
         summary = ScoreSummary.join(summaries)
-        checked = without_drift(model, summary.guesses, Decisions.join(decisions), None)[0]
-        codes = model.formatter.table(names, summary, checked, model.id)
+        checked = without_drift(model, Answered(pd.DataFrame(), summary, Decisions.join(decisions)))
+        codes = model.formatter.table(names, summary, checked[0].decisions, model.id)
         return codes.join(pd.concat(tables, ignore_index=True)).set_axis(texts.index)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from demur.base.records import from_plain
-from demur.corpus.column_names import ColumnNames
+from demur.corpus.column_names import CASE, ColumnNames
 
 T = TypeVar("T")
 
@@ -33,6 +33,7 @@ class DataSummary:
     patients: int
     synthetic: bool
     tasks: dict[str, int]  # and the number of classes in each
+    has_cases: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,4 +52,6 @@ def class_counts() -> dict[str, int]:
 
 def columns(*keep: str) -> ColumnNames:
     """Of the ingested files."""
-    return ColumnNames("text", "id", "patient_id", tuple(class_counts()), keep)
+    summary = read(DataSummary, SUMMARY)
+    case = CASE if summary.has_cases else None
+    return ColumnNames("text", "id", "patient_id", tuple(summary.tasks), keep, case=case)

@@ -41,6 +41,7 @@ MATCH = np.dtype(
     ],
     align=True,
 )
+_ENTRY = np.dtype([("role", "i8"), ("number", "i4"), ("joins", "?")], align=True)
 _EMPTY, _PREFIX = -2, -1  # in the table, in place of a phrase's number
 _MIX = 0x9E3779B97F4A7C15
 _NONE, _CLAUSE, _SENTENCE = range(3)
@@ -68,15 +69,10 @@ class PhraseFinder:
         listed, joining = tokenise(as_texts([*connectives, *phrases])), len(connectives)
         self._table = _hash_table(listed.keys, listed.offsets)
         last_words = listed.keys[listed.offsets[1:] - 1]
-        self._entries = np.rec.fromarrays(
-            [
-                np.arange(len(listed)) - joining,  # negative for a mere connective
-                np.r_[np.zeros(joining, np.int64), roles],
-                np.isin(last_words, last_words[:joining]),
-            ],
-            names=["number", "role", "joins"],
-            aligned=True,
-        )
+        self._entries = np.zeros(len(listed), _ENTRY)
+        self._entries["number"] = np.arange(len(listed)) - joining  # negative for a connective
+        self._entries["role"][joining:] = roles
+        self._entries["joins"] = np.isin(last_words, last_words[:joining])
 
     def find(self, texts: TokenisedTexts) -> Matches:
         found = np.empty(len(texts.keys), MATCH)  # most of it is never touched

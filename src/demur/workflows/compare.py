@@ -10,6 +10,7 @@ from demur.base.errors import InputError
 from demur.base.writing import check_suffix, write_json
 from demur.classifier.storage import load_model
 from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Data
 from demur.models.mtcnn.settings import AUTO_DEVICE
 from demur.pages.rendering import percent
 from demur.workflows.data import MACHINE_LABELS, open_labelled
@@ -54,7 +55,7 @@ class CompareResult:
 def compare(
     model: Path,
     model2: Path,
-    data: Path,
+    data: Data,
     columns: ColumnNames,
     out: Path,
     device: str = AUTO_DEVICE,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from demur.base.progress import with_progress
 from demur.corpus.column_names import LABORATORY, ColumnNames
-from demur.corpus.reader import Reader
+from demur.corpus.reader import Data, Reader
 from demur.oncology.fields import task_for
 
 if TYPE_CHECKING:
@@ -60,13 +60,13 @@ class DataReader(Reader):
         return [f"Note: these columns are not used as labels, unless --tasks names them: {unused}"]
 
 
-def open_texts(model: "Model", data: Path, columns: ColumnNames, *if_present: str) -> DataReader:
+def open_texts(model: "Model", data: Data, columns: ColumnNames, *if_present: str) -> DataReader:
     """The texts alone. Columns that are not named are looked for as they were in training."""
     columns = replace(columns, tasks=(), usual={**model.columns, **columns.usual})
     return DataReader(data, columns, if_present=(LABORATORY, *if_present))
 
 
-def open_labelled(model: "Model", data: Path, columns: ColumnNames, *extra: str) -> DataReader:
+def open_labelled(model: "Model", data: Data, columns: ColumnNames, *extra: str) -> DataReader:
     """The texts, with the labels that DATA has for the model's tasks and for the `extra` ones."""
     columns = replace(columns, tasks=tuple(model.class_names), usual=model.columns)
     return DataReader(
@@ -93,6 +93,11 @@ def drift_notes(drift: Sequence["Drift"]) -> list[str]:
         lines.append(f"Drift: and {len(drift) - _DRIFT_LINES:,} more; demur monitor lists them.")
     advice = "To take them on, have a `demur sample --all` coded, and recertify or train again."
     return lines + [advice] * bool(drift)
+
+
+def other_holds_notes(*files: str | None) -> list[str]:
+    note = "Note: the certificate was proved with the model's own holds. Recertify to keep these."
+    return [note] * any(files)
 
 
 def left_out_notes(count: int) -> list[str]:

@@ -9,6 +9,7 @@ from demur.classifier.out_of_sample import out_of_sample
 from demur.classifier.storage import load_model
 from demur.corpus.column_names import ColumnNames
 from demur.corpus.lookups import read_hierarchy
+from demur.corpus.reader import Data
 from demur.diagnosis.cases import cohort_task_for, collect_cases, join_cases
 from demur.diagnosis.diagnosis import CAUSES_FILE, Diagnosis
 from demur.diagnosis.overview import diagnosis_overview
@@ -33,7 +34,7 @@ class DiagnoseResult:
 
 def diagnose(
     model: Path,
-    data: Path,
+    data: Data,
     columns: ColumnNames,
     out: Path,
     settings: DiagnosisSettings,

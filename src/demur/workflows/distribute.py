@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from demur.base.errors import InputError
+from demur.classifier.holds import NONE
 from demur.classifier.settings import ExplanationSettings
 from demur.corpus.column_names import ColumnNames
 from demur.workflows.explain import ExplainResult, explain
@@ -29,6 +30,8 @@ def distribute(
     out: Path,
     task: str | None = None,
     drift_check: bool = True,
+    holds: str | None = None,
+    valid_pairs: str | None = None,
 ) -> DistributeResult:
     """Write `out/NAME.parquet` for each file: its predictions or, given a task, its explanations.
 
@@ -47,6 +50,8 @@ def distribute(
     work: Callable = partial(predict, drift_check=drift_check)
     if task:
         work = partial(explain, settings=ExplanationSettings(task))
+    absolute = (str(Path(x).resolve()) if x and x != NONE else x for x in (holds, valid_pairs))
+    work = partial(work, **dict(zip(("holds", "valid_pairs"), absolute, strict=True)))
     try:
         client = Client(scheduler, timeout=10)
     except (OSError, ValueError):

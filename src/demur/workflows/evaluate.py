@@ -12,6 +12,7 @@ from demur.base.writing import check_suffix, write_json
 from demur.classifier.out_of_sample import out_of_sample
 from demur.classifier.storage import load_model
 from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Data
 from demur.models.mtcnn.settings import AUTO_DEVICE
 from demur.workflows.data import MACHINE_LABELS, drift_notes, left_out_notes, open_labelled
 
@@ -30,13 +31,19 @@ class EvaluateResult:
             _table(found.rows),
             "The baseline is the accuracy without abstaining.",
         ]
+        if screening := found.screening:
+            lines.append(
+                f"Kept {_percent(screening.kept)} of {screening.reportable:,} reportable reports "
+                f"(promise {screening.verdict}), and dismissed {_percent(screening.dismissed)} of "
+                f"{screening.others:,} others."
+            )
+        if found.cases:
+            lines.append(f"\nCases\n{_table(found.cases.rows)}")
         for column, groups in found.by.items():
             for value, group in groups.items():
-                lines.append(
-                    f"\n{column}: {value}\n{_table(group.tasks | {'auto': group.overall})}"
-                )
+                lines.append(f"\n{column}: {value}\n{_table(group.rows)}")
         lines += drift_notes(found.drift)
-        if any(row.verdict == "labels not independent" for row in found.rows.values()):
+        if "labels not independent" in found.verdicts.values():
             lines.append(MACHINE_LABELS)
         if found.synthetic:
             lines.append("These figures come from synthetic data.")
@@ -48,15 +55,17 @@ class EvaluateResult:
 
 def evaluate(
     model: Path,
-    data: Path,
+    data: Data,
     columns: ColumnNames,
     out: Path,
     device: str = AUTO_DEVICE,
     check: bool = False,
+    holds: str | None = None,
+    valid_pairs: str | None = None,
 ) -> EvaluateResult:
     """The figures are also broken down by each of the kept `columns`."""
     check_suffix(out, ".json")
-    loaded = load_model(model, device)
+    loaded = load_model(model, device).with_holds(holds, valid_pairs)
     reader = open_labelled(loaded, data, columns)
     decided = list(map(DecidedBatch.of, out_of_sample(loaded, reader)))
     evaluation = evaluate_batches(
@@ -66,15 +75,16 @@ def evaluate(
     return EvaluateResult(evaluation, reader.notes(), check and evaluation.failed)
 
 
-def _table(rows: Mapping[str, Metrics]) -> str:
-    def percent(share: float | None) -> str:
-        return "-" if share is None else f"{share:.1%}"
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
 
+
+def _table(rows: Mapping[str, Metrics]) -> str:
     cells = {
         name: {
-            "baseline": percent(row.baseline_accuracy),
-            "accuracy": percent(row.accuracy),
-            "coverage": percent(row.coverage),
+            "baseline": _percent(row.baseline_accuracy),
+            "accuracy": _percent(row.accuracy),
+            "coverage": _percent(row.coverage),
             "promise": row.verdict if row.coded else "nothing coded",
         }
         for name, row in rows.items()

@@ -12,6 +12,7 @@ from demur.classifier.classifier import Classifier, load
 from demur.classifier.explanations import Explanations
 from demur.classifier.settings import ExplanationSettings
 from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Data
 from demur.models.mtcnn.settings import AUTO_DEVICE
 from demur.workflows.data import DataReader, open_texts
 
@@ -32,14 +33,17 @@ class ExplainResult:
 
 def explain(
     model: Path,
-    data: Path,
+    data: Data,
     columns: ColumnNames,
     out: Path,
     settings: ExplanationSettings,
     target: str | None = None,
     device: str = AUTO_DEVICE,
+    holds: str | None = None,
+    valid_pairs: str | None = None,
 ) -> ExplainResult:
-    as_page, classifier = check_suffix(out, ".parquet", ".html") == ".html", load(model, device)
+    as_page = check_suffix(out, ".parquet", ".html") == ".html"
+    classifier = load(model, device, holds=holds, valid_pairs=valid_pairs)
     reader = open_texts(classifier.model, data, columns)
     task, inputs = classifier.model.task_named(settings.task), (*reader.files, model)
     frames = _within_page_limit(reader) if as_page else reader

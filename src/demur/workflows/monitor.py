@@ -9,6 +9,7 @@ from demur.audit.monitoring import ALL, Activity, Monitoring, monitor_reports
 from demur.base.writing import check_suffix, write_json
 from demur.classifier.storage import load_model
 from demur.corpus.column_names import DATE, LABORATORY, ColumnNames
+from demur.corpus.reader import Data
 from demur.models.mtcnn.settings import AUTO_DEVICE
 from demur.pages.monitor import write_monitoring
 from demur.pages.rendering import percent
@@ -42,7 +43,7 @@ class MonitorResult:
 
 
 def monitor(
-    model: Path, data: Path, columns: ColumnNames, out: Path, device: str = AUTO_DEVICE
+    model: Path, data: Data, columns: ColumnNames, out: Path, device: str = AUTO_DEVICE
 ) -> MonitorResult:
     """The figures are also broken down by each of the kept `columns`."""
     write = write_json if check_suffix(out, ".html", ".json") == ".json" else write_monitoring

@@ -13,15 +13,17 @@ from demur.base.errors import InputError
 from demur.base.files import check_folder
 from demur.classifier.classifier import Classifier, load
 from demur.classifier.model import Model
+from demur.classifier.out_of_sample import recognise
 from demur.classifier.storage import MANIFEST, save_model
-from demur.classifier.training_set import number_labels
+from demur.classifier.training_set import HOLD, cases_of, number_labels
 from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Data
 from demur.corpus.splits import patients_of
 from demur.corpus.synthetic import is_synthetic
 from demur.models.mtcnn.settings import AUTO_DEVICE
 from demur.text.corpus import CorpusBuilder
 from demur.text.near_duplicates import number_copies
-from demur.text.tokeniser import as_texts, tokenise
+from demur.text.tokeniser import as_texts
 from demur.workflows.data import MACHINE_LABELS, DataReader, left_out_notes, open_labelled
 from demur.workflows.sample import CODED_ONLY
 from demur.workflows.train import TrainResult
@@ -42,10 +44,16 @@ class RecertifyResult:
 
 
 def recertify(
-    model: Path, data: Path, columns: ColumnNames, out: Path, device: str = AUTO_DEVICE
+    model: Path,
+    data: Data,
+    columns: ColumnNames,
+    out: Path,
+    device: str = AUTO_DEVICE,
+    holds: str | None = None,
+    valid_pairs: str | None = None,
 ) -> RecertifyResult:
     """Fit the head and gates and certify the alphas on these reports alone. The weights stay."""
-    classifier = load(model, device)
+    classifier = load(model, device, holds=holds, valid_pairs=valid_pairs)
     former = classifier.model.require_certificate()
     if (mode := classifier.model.settings.mode) != "held_out":
         raise InputError(f"A model of the mode {mode} has no bound to renew: train it again.")
@@ -73,6 +81,8 @@ def recertify(
         for task in classifier.tasks
         if former.results[task].threshold and not certificate.results[task].threshold
     ]
+    if getattr(former.screening, "kept", None) and not getattr(certificate.screening, "kept", None):
+        lost.append("keeping reportable reports")
     return RecertifyResult(TrainResult(certificate, synthetic, out, notes), lost)
 
 
@@ -81,18 +91,20 @@ def _held_out(model: Model, reader: DataReader) -> tuple[HeldOut, bool]:
     builder, tables = CorpusBuilder(), []
     for frame in reader:
         texts = as_texts(frame["text"])
-        tokenised = tokenise(texts, model.settings.max_tokens, with_spans=True)
-        new = ~model.trained_on.match(texts, tokenised)
-        builder.add(texts.filter(new), tokenised.take(np.flatnonzero(new)))
-        tables.append(frame[new].drop(columns="text"))
+        inference, seen = recognise(model, texts)
+        new = inference.take(np.flatnonzero(~seen))
+        builder.add(texts.filter(~seen), new.tokenised)
+        tables.append(frame[~seen].drop(columns="text").assign(**{HOLD: new.text_holds}))
     table, corpus = pd.concat(tables, ignore_index=True), builder.build()
     if table.empty:
         raise InputError("The model trained on all these reports, so they can't certify it.")
     labels = number_labels(table, model.class_names)[0]
     patients = patients_of(table["group"], number_copies(corpus))
+    patients, cases = cases_of(table, model.class_names, labels, patients)
     tokens = corpus.encode(model.predictor.network.vocabulary, np.arange(len(table)))
+    held_out = replace(model.predictor.held_out(tokens, labels, patients), cases=cases)
     synthetic = model.synthetic or is_synthetic(table)
-    return model.predictor.held_out(tokens, labels, patients), synthetic
+    return model.holds.apply(held_out, table[HOLD].to_numpy()), synthetic
 
 
 def _copies_codes(certificate: Certificate, held_out: HeldOut) -> bool:

@@ -14,6 +14,7 @@ from demur.classifier.out_of_sample import scored_batches
 from demur.classifier.storage import load_model
 from demur.corpus.column_names import ColumnNames
 from demur.corpus.lookups import read_hierarchy, read_names
+from demur.corpus.reader import Data
 from demur.diagnosis.cases import CaseTable, cohort_task_for, collect_cases, join_cases
 from demur.diagnosis.diagnosis import Diagnosis
 from demur.diagnosis.overview import diagnosis_overview
@@ -46,7 +47,7 @@ class ReportResult:
 
 def report(
     model: Path,
-    data: Path,
+    data: Data,
     columns: ColumnNames,
     out: Path,
     task: str | None = None,

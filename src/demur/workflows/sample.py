@@ -1,6 +1,5 @@
 """`demur sample`."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +11,14 @@ from demur.audit.sampling import sample_sizes
 from demur.base.errors import InputError
 from demur.base.names import find_name
 from demur.base.settings import Count, Seed, checked
-from demur.base.writing import check_suffix, write_table
+from demur.base.writing import TABLE_SUFFIXES, check_suffix, write_table
 from demur.classifier.classifier import Classifier, load
+from demur.classifier.feed import Answered, Feed
+from demur.classifier.out_of_sample import recognise
 from demur.corpus.column_names import ROLES, ColumnNames
+from demur.corpus.reader import Data
 from demur.models.mtcnn.settings import AUTO_DEVICE
-from demur.text.tokeniser import as_texts, tokenise
+from demur.text.tokeniser import as_texts
 from demur.workflows.data import DataReader, open_texts
 
 _UNCERTIFIED_SIZE = 1000  # for a model without held-out figures
@@ -47,7 +49,7 @@ class SampleResult:
 
 def sample(
     model: Path,
-    data: Path,
+    data: Data,
     columns: ColumnNames,
     out: Path,
     size: int | None = None,
@@ -56,10 +58,10 @@ def sample(
     device: str = AUTO_DEVICE,
 ) -> SampleResult:
     """Draw from the reports that get any code, or from `every` one. Nothing shows the codes."""
-    check_suffix(out, ".csv", ".parquet")
+    check_suffix(out, *TABLE_SUFFIXES)
     size, seed = size if size is None else checked("size", size, Count), checked("seed", seed, Seed)
     classifier = load(model, device)
-    outputs = list(classifier.predict([]))
+    outputs = classifier.model.formatter.columns
     if clash := [name for name in columns.keep if find_name(name, outputs)]:
         raise InputError(f"The column '{clash[0]}' can't be kept: the sample must show no codes.")
     reader = open_texts(classifier.model, data, columns)
@@ -82,13 +84,12 @@ def _candidates(
     """The rows to draw from, less training reports, and the share of them that each task codes."""
     model, rows, flags = classifier.model, [], []
 
-    def marked() -> Iterator[pd.DataFrame]:
-        for frame in reader:
-            texts = as_texts(frame["text"])
-            seen = model.trained_on.match(texts, tokenise(texts, model.settings.max_tokens, True))
-            yield frame.assign(**{_SEEN: seen})
+    def answered(frame: pd.DataFrame) -> Answered:
+        inference, seen = recognise(model, as_texts(frame["text"]))
+        marked = frame.drop(columns="text").assign(**{_SEEN: seen})
+        return Answered(marked, inference.summary, inference.decisions)
 
-    for reports, _, decisions in classifier.feed(marked(), drift_check=not every):
+    for reports, _, decisions in Feed(model, map(answered, reader), drift_check=not every):
         coded = decisions.reasons == Reason.CODED
         wanted = (coded.any(1) | every) & ~reports[_SEEN].to_numpy()
         rows.append(reports.index[wanted])

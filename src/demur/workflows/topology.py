@@ -9,6 +9,7 @@ from demur.base.files import replacing_folder
 from demur.base.writing import write_json, write_table
 from demur.classifier.storage import load_model
 from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Data
 from demur.models.mtcnn.settings import AUTO_DEVICE
 from demur.topology.model_atlas import ModelAtlas
 from demur.topology.observations import observe
@@ -33,7 +34,7 @@ class TopologyResult:
 
 def topology(
     model: Path,
-    data: Path,
+    data: Data,
     columns: ColumnNames,
     out: Path,
     settings: TopologySettings,

@@ -14,9 +14,14 @@ from demur.base.files import check_folder
 from demur.classifier.classifier import Classifier
 from demur.classifier.storage import MANIFEST, save_model
 from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Data
 from demur.models.mtcnn.checkpoint import discard
 from demur.models.mtcnn.device import choose_device
+from demur.oncology.code_column import dismissal_class
+from demur.oncology.fields import REPORTABLE, tasks_for
 from demur.workflows.data import DataReader
+
+MANY_HELD = 0.25
 
 
 @dataclass(frozen=True)
@@ -30,11 +35,17 @@ class TrainResult:
         label = " (synthetic data)" if self.synthetic else ""
         saved = f"Saved the model {self.certificate.model_id} in {self.out}{label}."
         results = [f"  {name}: {result}" for name, result in self.certificate.results.items()]
+        if screening := self.certificate.screening:
+            results.append(f"  screen: {screening}")
+        if for_cases := self.certificate.for_cases:
+            results.append(f"On {for_cases.cases:,} held-out cases:")
+            for name, result in for_cases.results.items():
+                results.append(f"  {name}: {result}".replace("held-out reports", "them"))
         return "\n".join([*self.notes, saved, *results])
 
 
 def train(
-    classifier: Classifier, data: Path, columns: ColumnNames, out: Path
+    classifier: Classifier, data: Data, columns: ColumnNames, out: Path
 ) -> TrainResult | None:
     """Under `torchrun`, only the first process saves the model and has a result."""
     reader = DataReader(data, columns)
@@ -47,7 +58,22 @@ def train(
     model = classifier.tune().model
     save_model(model, out, reader.files)
     discard(resume)
-    return TrainResult(model.require_certificate(), model.synthetic, out, reader.training_notes())
+    notes = reader.training_notes() + holds_notes(classifier)
+    return TrainResult(model.require_certificate(), model.synthetic, out, notes)
+
+
+def holds_notes(classifier: Classifier) -> list[str]:
+    """How many reports that have codes are held. Most are, if the cues are in another language."""
+    held_out, model, notes = classifier.held_out, classifier.model, []
+    dismissal = dismissal_class(model.class_names)
+    if not dismissal and tasks_for([REPORTABLE], classifier.tasks):
+        notes.append(f"Note: nothing is dismissed, since {REPORTABLE} lacks the labels yes and no.")
+    if held_out is not None and model.holds.screener:
+        wanted = held_out.labels[:, dismissal[0]] != dismissal[1] if dismissal else slice(None)
+        share = held_out.held[wanted].any(1).mean()
+        advice = " The built-in cues are English; see --holds." * bool(share > MANY_HELD)
+        notes.append(f"Note: the holds take {share:.1%} of the reports that have codes.{advice}")
+    return notes
 
 
 @contextmanager

@@ -41,6 +41,11 @@ def gate_failures(evaluation: Evaluation, min_coverage: float | Mapping[str, flo
         for task, row in evaluation.rows.items()
         if row.verdict == "not met"
     ]
+    disproved += [
+        f"the test reports disprove the promise for {name}"
+        for name, verdict in evaluation.verdicts.items()
+        if verdict == "not met" and name not in evaluation.rows
+    ]
     if isinstance(min_coverage, Mapping):
         coverage = {task: row.coverage or 0 for task, row in evaluation.rows.items()}
         floors = [

@@ -10,7 +10,8 @@ import pandas as pd
 
 from demur.base.writing import table_writer, write_json, write_table
 from demur.corpus import public
-from demur.corpus.column_names import ColumnNames
+from demur.corpus.cases import join_by_case, number_cases
+from demur.corpus.column_names import CASE, ColumnNames
 from demur.corpus.labels import unify
 from demur.corpus.splits import hold_out, hold_out_latest, patients_of
 from demur.corpus.synthetic import generate, is_synthetic
@@ -51,6 +52,7 @@ def main(params: Params) -> IngestResult:
         test_reports=int(held.sum()),
         patients=int(patients.max() + 1),
         synthetic=is_synthetic(table),
+        has_cases=reader.has_cases,
         tasks={task: unify(table[task], task).nunique() for task in reader.tasks},
     )
     write_json(summary, work.SUMMARY)
@@ -65,7 +67,10 @@ def _read_without_texts(reader: DataReader) -> tuple[pd.DataFrame, np.ndarray]:
         builder.add(texts, tokenise(texts, with_spans=True))
         tables.append(batch.drop(columns="text"))
     table = pd.concat(tables)
-    return table, patients_of(table["group"], number_copies(builder.build()))
+    patients = patients_of(table["group"], number_copies(builder.build()))
+    if reader.has_cases:
+        patients = join_by_case(patients, number_cases(table[CASE], table["group"]))
+    return table, patients
 
 
 def _open(source: IngestSettings, scratch: Path) -> DataReader:
@@ -77,7 +82,16 @@ def _open(source: IngestSettings, scratch: Path) -> DataReader:
         return DataReader(path, ColumnNames(tasks=tasks, keep=keep))
     labels = user_path(source.labels) if source.labels else None
     columns = ColumnNames(
-        source.text, source.id, source.group, tasks, keep, labels, source.key, source.encoding
+        source.text,
+        source.id,
+        source.group,
+        tasks,
+        keep,
+        labels,
+        source.key,
+        source.encoding,
+        case=source.case,
+        window=source.window,
     )
     return DataReader(user_path(source.data), columns)
 

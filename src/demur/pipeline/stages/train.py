@@ -5,15 +5,19 @@ from demur.corpus.column_names import ColumnNames
 from demur.models.mtcnn.checkpoint import discard
 from demur.pipeline import work
 from demur.pipeline.params import Params
+from demur.pipeline.paths import table_path
 from demur.pipeline.remedies import find_remedy
 from demur.workflows.data import DataReader
 
 
 def main(params: Params) -> None:
     reader = DataReader(work.TRAIN, work.columns())
-    classifier = Classifier(params.tune.accuracy, **vars(params.train))
+    files = {name: table_path(getattr(params.train, name)) for name in ("holds", "valid_pairs")}
+    classifier = Classifier(**vars(params.tune), **vars(params.train)).set_params(**files)
     remedy = find_remedy(params, classifier, reader) if params.remedies.wanted else None
-    named = ColumnNames(params.ingest.text, params.ingest.id, params.ingest.group)
+    named = ColumnNames(
+        params.ingest.text, params.ingest.id, params.ingest.group, case=params.ingest.case
+    )
     classifier.train(reader, reader.tasks, remedy=remedy, resume=work.UNFINISHED, columns=named)
     classifier.save(work.NETWORK)
     if classifier.held_out is not None:
