@@ -14,7 +14,12 @@ from demur.base.threads import thread_count
 from demur.corpus.labels import spellings
 from demur.corpus.read_log import ReadLog
 from demur.corpus.reader import Reader
-from demur.corpus.requirements import task_name_problems, training_patients, training_problems
+from demur.corpus.requirements import (
+    NO_TEXTS,
+    task_name_problems,
+    training_patients,
+    training_problems,
+)
 from demur.corpus.splits import number_groups
 from demur.oncology.code_column import malformed
 from demur.oncology.codes import mention
@@ -103,7 +108,9 @@ def _training_problems(
 ) -> list[str]:
     problems = ["It stops at the first row that is refused."] * bool(reader.log.refused)
     problems += [*filter(None, [reader.join_problem()]), *task_name_problems(list(tasks))]
-    if tasks:
+    if not digests.any():
+        problems.append(NO_TEXTS if len(digests) else "It holds no reports.")
+    elif tasks:
         labels = np.stack([np.where(digests, task.classes, -1) for task in tasks.values()], axis=1)
         counts = {
             task: len(set(own) - {-1}) for task, own in zip(tasks, labels.T.tolist(), strict=True)

@@ -1,6 +1,5 @@
 """The one reader through which every command gets its reports."""
 
-import filecmp
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,18 +15,16 @@ from demur.corpus import limits
 from demur.corpus.column_names import CASE, ROLES, ColumnNames
 from demur.corpus.columns import Column, PartColumn, locate, tally_parts
 from demur.corpus.formats.opening import open_table
-from demur.corpus.header import MissingHeaderError, list_names
-from demur.corpus.join import Join
+from demur.corpus.header import list_names
+from demur.corpus.inputs import distinct_paths, open_inputs
+from demur.corpus.join import NO_DATES, Join, join_keys
+from demur.corpus.join_keys import JoinKey
+from demur.corpus.markup import plain_texts
 from demur.corpus.read_log import ReadLog
 from demur.corpus.table import Source, Table
 from demur.oncology.fields import FIELDS, REPORTABLE
 
 Data = Path | str | Sequence[Path | str]
-
-_HEADER_ADVICE = (
-    "If the column of texts has another name, give it with --text. "
-    "For text files that are one report each, give their folder. "
-)
 
 
 @dataclass
@@ -37,7 +34,11 @@ class _Input:
     table: Table
     text: str
     own: dict[str, Column] = field(default_factory=dict)
-    key: Column | None = None  # by which labels are joined
+    key: JoinKey | None = None  # by which labels are joined
+
+    @property
+    def id_source(self) -> str:
+        return self.own["id"].source if "id" in self.own else "id"
 
 
 class Reader:
@@ -75,9 +76,11 @@ class Reader:
                 raise InputError(f"A task or kept column can't be called '{name}': rename it.")
         ids, texts, groups, cases = (columns.names_for(role) for role in (*ROLES, CASE))
         expected = (*ids, *groups, *cases, *asked, *columns.keep)
-        distinct = _distinct(self.paths)
+        distinct = distinct_paths(self.paths)
         self._repeated_files = len(self.paths) - len(distinct)
-        self._inputs = [_open(Source(path, columns.encoding), texts, expected) for path in distinct]
+        self._inputs = [
+            _Input(*each) for each in open_inputs(distinct, columns.encoding, texts, expected)
+        ]
         for each in self._inputs:
             table = each.table
             if found := table.require(columns.id, "--id") if columns.id else table.first(ids):
@@ -113,10 +116,10 @@ class Reader:
         join = self._join(log)
         seen = 0
         for each in self._inputs:
-            log.path, before = each.table.path, log.read
+            log.path, log.read_before = each.table.path, log.read
             sources = [each.text, *(column.source for column in each.own.values())]
             if join and each.key:
-                sources.append(each.key.source)
+                sources += each.key.sources
             for batch in each.table.read(sources, log):
                 numbers = np.arange(seen + 1, seen + batch.num_rows + 1)
                 seen += batch.num_rows
@@ -125,18 +128,35 @@ class Reader:
                 frame.index = pd.RangeIndex(log.read, log.read + len(frame))
                 log.read += len(frame)
                 yield frame
-            self._note_absent_columns(each, log.read - before)
+            self._note_absent_columns(each, log.read - log.read_before)
         self._finish(log)
 
     def join_problem(self) -> str | None:
         """After a pass: why the labels file is of no use, if it is of none."""
-        key = self._inputs[0].key
-        if not key or not self.log.read or self.log.unmatched_reports < self.log.read:
+        key, log = self._inputs[0].key, self.log
+        if key and log.read and log.unmatched_reports == log.read:
+            return (
+                f"No report's '{key.source}' is found in {self.columns.labels}: "
+                "check the key, and that neither file has lost leading zeros."
+            )
+        unlabelled = log.unmatched_reports + log.ambiguous + log.outside_window + log.unverified
+        if unlabelled < log.read or not self._joined.keys() & self.candidates:
             return None
-        return (
-            f"No report's '{key.source}' is found in {self.columns.labels}: "
-            "check the key, and that neither file has lost leading zeros."
-        )
+        if log.unverified:
+            return f"No report takes a label from {self.columns.labels}: {NO_DATES}."
+        if log.outside_window and not log.ambiguous:
+            return (
+                f"No report's date fits a date of diagnosis in {self.columns.labels}: "
+                "check the dates, or give a longer --window."
+            )
+        return None
+
+    def undecided(self) -> dict[str, int]:
+        """After a pass: how many reports the dates left without a tumour, by cause."""
+        return {
+            "reports fit no tumour of their patient by date (--window)": self.log.outside_window,
+            f"reports are dated, but {NO_DATES}": self.log.unverified,
+        }
 
     def read(self) -> pd.DataFrame:
         """All the reports in one frame."""
@@ -149,7 +169,7 @@ class Reader:
         used = {column.source for column in self._columns()}
         used |= {each.text for each in self._inputs}
         if self._labels:
-            used |= {self._label_key.source, *(e.key.source for e in self._inputs if e.key)}
+            used |= {*self._label_key.sources, *(e.key.source for e in self._inputs if e.key)}
         header = list({name_key(n): n for t in self._label_tables() for n in t.columns}.values())
         keys = set(map(name_key, used))
         return list_names((name for name in header if name_key(name) not in keys), header)
@@ -181,9 +201,10 @@ class Reader:
         return [column for column in self._columns() if isinstance(column, PartColumn)]
 
     def _finish(self, log: ReadLog) -> None:
-        if not log.read and not log.refused:
+        if not log.read and not log.refused and not (log.lenient and log.messages):
             verb = "holds" if len(self.paths) == 1 else "hold"
-            raise InputError(f"{', '.join(map(str, self.paths))} {verb} no reports.")
+            account = f" Messages: {log.account()}." if log.messages else ""
+            raise InputError(f"{', '.join(map(str, self.paths))} {verb} no reports.{account}")
         if not self._settled:
             self._settle(log)
         for column in self._part_columns():
@@ -224,20 +245,27 @@ class Reader:
             return None
         if not Path(path).exists():
             raise InputError(f"The labels file {path} does not exist; for a column, use --tasks.")
-        ids = [each.own["id"].source if "id" in each.own else "id" for each in self._inputs]
         ours, equals, theirs = (keys or "").partition("=")
-        theirs = theirs if equals else ours or ids[0]
+        theirs = theirs if equals else ours or self._inputs[0].id_source
         labels = open_table(Source(Path(path), self.columns.encoding), (theirs, *expected))
         hint = "--key, as in --key id=number if the files differ"
-        for each, own_id in zip(self._inputs, ids, strict=True):
-            each.key = Column(each.table.require(ours if keys else own_id, hint))
-        self._label_key = Column(labels.require(theirs, hint))
+        groups = self.columns.names_for("group")
+        for each in self._inputs:
+            source = each.table.require(ours if keys else each.id_source, hint)
+            is_group = source == each.table.first(groups) and source != each.id_source
+            window = self.columns.window if source != each.id_source else 0
+            each.key, key = join_keys(
+                each.table, source, labels, labels.require(theirs, hint), is_group, window
+            )
+            if each is self._inputs[0] or key.date:
+                self._label_key = key
         return labels
 
     def _join(self, log: ReadLog) -> Join | None:
         if not self._labels or not self._joined:
             return None
-        return Join(self._labels, self._label_key, self._joined, log)
+        of_tumour = self._joined.keys() & {*self.candidates, CASE}
+        return Join(self._label_key, self._joined, of_tumour, self.columns.window, log)
 
     def _add_case(self, names: Sequence[str], tasks: Sequence[str]) -> bool:
         found = self._add(CASE, *names, required=bool(self.columns.case))
@@ -279,12 +307,12 @@ class Reader:
     ) -> pa.Table:
         cells = {name: column.take(batch, log) for name, column in each.own.items()}
         if join and each.key:
-            joined = join.look_up(each.key.take(batch, log))
+            joined = join.look_up(each.key, batch)
             for name in joined.keys() & cells.keys() - set(self.candidates):
                 joined[name] = pc.coalesce(cells[name], joined[name])
             cells |= joined
         ids = cells["id"] if "id" in cells else pa.array(numbers).cast(pa.large_string())
-        cells["id"], cells["text"] = ids.fill_null(""), batch[each.text].fill_null("")
+        cells["id"], cells["text"] = ids.fill_null(""), plain_texts(batch[each.text].fill_null(""))
         blank = pa.nulls(batch.num_rows, pa.large_string())
         return pa.table({name: cells.get(name, blank) for name in self._outputs()})
 
@@ -297,30 +325,3 @@ def _within_limit(
         reason = f"is over the limit of {limits.REPORT_BYTES // limits.MB} MB"
         log.refuse(f"report {number}", reason)
     return (batch, numbers) if fits.all() else (batch.filter(fits), numbers[fits])
-
-
-def _distinct(paths: Sequence[Path]) -> list[Path]:
-    """Without the files that were given before, under any name."""
-    kept: dict[object, list[Path]] = {}
-    distinct = []
-    for path in paths:
-        is_file = path.is_file()
-        alike = kept.setdefault(path.stat().st_size if is_file else path.resolve(), [])
-        if not any(not is_file or filecmp.cmp(path, other, shallow=False) for other in alike):
-            alike.append(path)
-            distinct.append(path)
-    return distinct
-
-
-def _open(source: Source, texts: Sequence[str], expected: Sequence[str]) -> _Input:
-    """The table, found by the first of these names for its text that it has."""
-    errors: list[InputError] = []
-    for name in texts:
-        try:
-            table = open_table(source, (name, *expected))
-            return _Input(table, table.require(name, "--text"))
-        except MissingHeaderError:
-            errors.append(MissingHeaderError(source.path, name, _HEADER_ADVICE))
-        except InputError as error:
-            errors.append(error)
-    raise errors[0]

@@ -8,6 +8,7 @@ import pandas as pd
 from demur.corpus.splits import patients_of
 
 FEW_GROUPS = 30  # if they are large too, the column is a category and not a person
+NO_TEXTS = "The texts are empty in every report: name the column that has them with --text."
 _RESERVED = (
     *("id", "text", "group", "auto", "model_id", "overall", "synthetic"),
     *("words", "scores", "explained_class", "hold_words"),

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from demur.base.errors import InputError
+from demur.corpus.dates import read_dates
 
 BOILERPLATE = 10  # groups
 
@@ -56,23 +57,3 @@ def hold_out_latest(patients: np.ndarray, dates: pd.Series, share: float) -> np.
     if not (first > cut).any():
         raise InputError("Too many reports share the last date for a split by date.")
     return (first > cut).to_numpy()
-
-
-def read_dates(dates: pd.Series) -> pd.Series:
-    """Dates in any usual spelling. Whether the day or the month leads is decided by the column."""
-    text = dates.astype("string").str.strip().str.replace(r"^(\d{4})\.0$", r"\1", regex=True)
-    text = text.mask(text == "")
-    parts = text.str.extract(r"^(\d{1,2})[-/.](\d{1,2})[-/.]\d{2}").dropna().astype(int)
-    day_first, month_first = (parts > 12).any()
-    if day_first == month_first and (parts[0] != parts[1]).any():
-        raise InputError(
-            "The dates could have the day or the month first: write them as 2024-01-31."
-        )
-    unclear = text.index.isin(parts.index)
-    read = pd.concat(
-        pd.to_datetime(text[rows], format="mixed", dayfirst=first, errors="coerce", utc=True)
-        for rows, first in ((unclear, bool(day_first)), (~unclear, False))
-    ).reindex(text.index)
-    if (unread := read.isna() & text.notna()).any():
-        raise InputError(f"The date of report {unread.argmax() + 1} can't be read.")
-    return read.dt.tz_localize(None)

@@ -2,11 +2,12 @@
 
 import datetime
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -27,6 +28,18 @@ class Source:
 
     path: Path
     encoding: str | None = None  # of its text; None: UTF-8, UTF-16 or Windows-1252
+    member: str | None = None  # the file to read, if `path` is a zip archive
+
+
+class KeyParts(NamedTuple):
+    """The hidden columns behind an id that was made unique, by which it can still be joined."""
+
+    bare: str  # the id as it was sent
+    issuer: str  # who gave it; an equal id from another issuer is another's
+
+
+def qualified(key: str, issuer: str) -> str:
+    return f"{key}@{issuer.upper()}"
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,8 @@ class Table:
     path: Path
     columns: Sequence[str]
     read: Callable[[Sequence[str], ReadLog], Iterator[pa.Table]]
+    key_parts: Mapping[str, KeyParts] = field(default_factory=dict)  # by column
+    other_keys: Mapping[str, Sequence[str]] = field(default_factory=dict)  # that name a row too
 
     def find(self, name: str) -> str | None:
         """The file's spelling of a column's name."""

@@ -8,6 +8,7 @@ import numpy as np
 from demur.base.writing import write_table
 from demur.corpus.check import DataCheck, TaskCheck, check_reports
 from demur.corpus.column_names import ColumnNames
+from demur.corpus.reader import Data
 from demur.oncology.code_column import bare_code, malformed
 from demur.workflows.data import DataReader
 
@@ -23,6 +24,8 @@ class CheckResult:
         found, log = self.found, self.found.log
         lines = [f"Reports read: {log.read:,}", f"Rows refused: {len(log.refused):,}"]
         lines += [f"  {place} {reason}" for place, reason in log.refused]
+        if log.messages:
+            lines.append(f"Messages: {log.account()}")
         lines += [f"Note: {count:,} {note}" for note, count in log.notes.items()]
         if found.reader.columns.labels:
             lines += [
@@ -30,6 +33,8 @@ class CheckResult:
                 f"Unmatched rows of labels, with no report: {log.unmatched_labels:,}",
                 f"Ambiguous reports, whose rows of labels disagree: {log.ambiguous:,}",
             ]
+            undecided = found.reader.undecided().items()
+            lines += [f"Unlabelled: {count:,} {what}" for what, count in undecided if count]
         lines += [
             f"Groups: {found.groups:,}" if found.groups else "Groups: none; name them with --group",
             _tally("Empty texts", found.empty),
@@ -47,7 +52,7 @@ class CheckResult:
         return "\n".join(lines)
 
 
-def check(data: Path, columns: ColumnNames, out: Path | None = None) -> CheckResult:
+def check(data: Data, columns: ColumnNames, out: Path | None = None) -> CheckResult:
     reader = DataReader(data, columns, lenient=True)
     found = check_reports(reader)
     if out:

@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from demur.base.errors import InputError
 from demur.base.progress import with_progress
 from demur.corpus.column_names import LABORATORY, ColumnNames
+from demur.corpus.read_log import Fate
 from demur.corpus.reader import Data, Reader
+from demur.corpus.requirements import NO_TEXTS
 from demur.oncology.fields import task_for
 
 if TYPE_CHECKING:
@@ -28,7 +31,12 @@ class DataReader(Reader):
     """A reader that shows its progress, and has notes at the end on what it could not use."""
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
-        return with_progress(super().__iter__(), self.paths[0].name)
+        has_text = False
+        for frame in with_progress(super().__iter__(), self.paths[0].name):
+            has_text = has_text or any(map(str.strip, frame["text"]))
+            yield frame
+        if self.candidates and not has_text and not self.log.lenient:
+            raise InputError(NO_TEXTS)
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -46,8 +54,10 @@ class DataReader(Reader):
             "reports have no row in the labels file": log.unmatched_reports,
             "rows of labels match no report": log.unmatched_labels,
             "reports have rows of labels that disagree": log.ambiguous,
+            **self.undecided(),
         }
-        return [f"Note: {count:,} {what}" for what, count in counts.items() if count]
+        account = [f"Messages: {log.account()}"] * (log.messages.total() > log.messages[Fate.READ])
+        return account + [f"Note: {count:,} {what}" for what, count in counts.items() if count]
 
     def training_notes(self) -> list[str]:
         ungrouped = "Note: with no group column, each text counts as a different person's."

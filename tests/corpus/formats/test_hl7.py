@@ -16,7 +16,7 @@ OBR = "OBR|1||S-1||||20210304"
 LAYOUT = ColumnNames(tasks=(), keep=("date", "laboratory"))
 
 
-def obx(value, kind="TX", question="22637-3^Diagnosis"):
+def obx(value, kind="TX", question="33746-9^Text"):
     return f"OBX|1|{kind}|{question}||{value}||||||F"
 
 
@@ -27,13 +27,13 @@ def opened(folder, *segments, end="\r", **options):
 
 
 @pytest.mark.parametrize("end", ["\r", "\n", "\r\n", "<CR>\n\n"])
-def test_each_obr_is_a_report_whatever_the_line_end(tmp_path, end):
-    first = [f"\x0b{MSH}", PID, OBR, obx("a"), "SPM|1", obx("b"), OBR, obx("c"), "\x1c"]
+def test_each_accession_is_a_report_whatever_the_line_end(tmp_path, end):
+    first = [f"\x0b{MSH}", PID, OBR, obx("a"), "SPM|1", obx("b"), "OBR|2||S-2", obx("c"), "\x1c"]
     second = [MSH, "PID|1||111223333^^^^SS", "OBR|1|"]
     reader = opened(tmp_path, "FHS|^~\\&", "BHS|^~\\&", *first, *second, "BTS|2", end=end)
     assert reader.read().fillna("-").to_numpy().tolist() == [
         ["S-1", "a\nb", "0042", "20210304", "North Lab"],
-        ["S-1", "c", "0042", "20210304", "North Lab"],
+        ["S-2", "c", "0042", "-", "North Lab"],
         ["m1", "", "-", "-", "North Lab"],
     ]
 
@@ -77,7 +77,7 @@ def test_what_is_no_report_is_refused_by_line(tmp_path):
 
 
 def test_a_folder_may_hold_messages(tmp_path):
-    opened(tmp_path, MSH, PID, OBR, obx("a"), OBR, obx("b"))
+    opened(tmp_path, MSH, PID, OBR, obx("a"), "OBR|2||S-2", obx("b"))
     assert Reader(tmp_path, LAYOUT).read()["text"].tolist() == ["a", "b"]
 
 
@@ -91,7 +91,8 @@ def test_any_bytes_give_reports_or_a_plain_error(pieces):
     with tempfile.TemporaryDirectory() as folder, contextlib.suppress(InputError):
         path = Path(folder, "messages.hl7")
         path.write_bytes(f"{MSH}\r{OBR}\r".encode() + b"".join(pieces))
-        assert len(Reader(path, LAYOUT, lenient=True).read())
+        reader = Reader(path, LAYOUT, lenient=True)
+        assert len(reader.read()) or reader.log.refused
 
 
 def test_the_standards_examples_are_read(public_data):
@@ -99,5 +100,5 @@ def test_the_standards_examples_are_read(public_data):
     if not folder.is_dir():
         pytest.skip("the public samples are absent")
     texts = Reader(folder, LAYOUT).read()["text"]
-    assert len(texts) == 5
+    assert len(texts) == 2  # four of the five are one accession
     assert texts.str.len().min() > 500

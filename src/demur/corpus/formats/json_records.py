@@ -32,6 +32,18 @@ def open_json(source: Source, head: str) -> Table:
     return _table(source, _keys_of_lines(source), "line", partial(_objects, source))
 
 
+def json_values(source: Source) -> Iterator[tuple[str, Any]]:
+    """The place and value of each line or item of an array, or the file's one object."""
+    head = next(utf8_blocks(source)).lstrip()
+    first, _, rest = head.partition(b"\n")
+    is_lines = first.rstrip().endswith(b"}") or rest.lstrip(b"\r\n").startswith(b"{")
+    if head.startswith(b"{") and rest.strip() and is_lines:
+        return ((f"line {number}", value) for number, value in _objects(source))
+    whole = _whole(source)
+    items = whole if isinstance(whole, list) else [whole]
+    return ((f"record {number}", value) for number, value in enumerate(items, start=1))
+
+
 def _table(
     source: Source, keys: Iterable[str], unit: str, objects: Callable[[], Iterable[tuple[int, Any]]]
 ) -> Table:
@@ -114,6 +126,13 @@ def _one_line(source: Source) -> bool:
 
 def _array(source: Source) -> list[Any]:
     """The file's array, or the one array of objects that its object holds."""
+    whole = _whole(source)
+    inner = whole.values() if isinstance(whole, dict) else [whole]
+    arrays = [each for each in inner if isinstance(each, list) and _keys(each[:1])]
+    return arrays[0] if len(arrays) == 1 else [whole]
+
+
+def _whole(source: Source) -> Any:
     content = bytearray()
     for block in utf8_blocks(source):
         content += block
@@ -124,10 +143,7 @@ def _array(source: Source) -> list[Any]:
             )
     text = content.decode()
     try:
-        whole = _DECODER.decode(text)
+        return _DECODER.decode(text)
     except (ValueError, RecursionError) as error:
         line = getattr(error, "lineno", 1)
         raise InputError(f"{source.path} is not valid JSON at line {line}.") from None
-    inner = whole.values() if isinstance(whole, dict) else [whole]
-    arrays = [each for each in inner if isinstance(each, list) and _keys(each[:1])]
-    return arrays[0] if len(arrays) == 1 else [whole]

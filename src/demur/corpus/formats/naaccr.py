@@ -2,7 +2,9 @@
 
 import codecs
 import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from xml.sax import ContentHandler, SAXParseException
@@ -13,9 +15,12 @@ from defusedxml.sax import make_parser
 
 from demur.base.errors import InputError
 from demur.corpus import limits
+from demur.corpus.feed import sections
 from demur.corpus.formats.streams import utf8_blocks
+from demur.corpus.markup import plain_text
+from demur.corpus.patient_names import mask_names
 from demur.corpus.read_log import ReadLog
-from demur.corpus.table import Record, Source, Table, from_records
+from demur.corpus.table import KeyParts, Record, Source, Table, from_records, qualified
 
 # For each of our columns, the items that can fill it, best first.
 _ITEMS = {
@@ -24,6 +29,20 @@ _ITEMS = {
     "date": ("pathDateSpecCollect1", "dateOfDiagnosis"),
     "laboratory": ("pathReportingFacId1", "reportingFacility"),
     "grade": ("gradePathological", "grade", "gradeClinical"),
+}
+_UNKNOWN_GRADE = "9"
+_REPORT_NUMBERS = tuple(f"pathReportNumber{number}" for number in range(1, 6))
+_NAME = re.compile(r"name[A-Z]")  # nameLast, nameAlias and the rest
+_TITLES = ("namePrefix", "nameSuffix")
+_HEADINGS = {
+    "textPathClinicalHistory": sections.HISTORY,
+    "textPathNatureOfSpecimens": sections.SPECIMEN,
+    "textPathGrossPathology": sections.GROSS,
+    "textPathMicroscopicDesc": sections.MICROSCOPIC,
+    "textPathFormalDx": sections.DIAGNOSIS,
+    "textPathComments": sections.COMMENT,
+    "textPathSuppReportsAddenda": sections.ADDENDUM,
+    "textStagingParams": "STAGING",
 }
 _FILLED_ITEM = re.compile(
     rb"""naaccrId\s*=\s*["']([^"']{1,100})["'][^>/]{0,200}>\s*(?:[^<\s]|<!)"""
@@ -34,10 +53,15 @@ _LEVELS = ("NaaccrData", "Patient", "Tumor")
 def open_naaccr(source: Source) -> Table:
     items = _filled_items(source)
     if not items:  # the parser can say what is wrong
-        next(_tumours(source, ReadLog(source.path)), None)
+        next(_patients(source, ReadLog(source.path)), None)
     ours = [column for column, names in _ITEMS.items() if items.keys() & names]
-    columns = dict.fromkeys(["id", "patient_id", "text", "date", "laboratory", *items, *ours])
-    return from_records(source.path, list(columns), partial(_reports, source))
+    shown = [item for item in items if not _NAME.match(item)]
+    columns = dict.fromkeys(["id", "patient_id", "text", "date", "laboratory", *shown, *ours])
+    table = from_records(source.path, list(columns), partial(_reports, source))
+    numbers = [item for item in _REPORT_NUMBERS if item in items]
+    other_keys = {"id": ["bare_id", *numbers], _REPORT_NUMBERS[0]: numbers}
+    key_parts = {"id": KeyParts("bare_id", "tumorRecordNumber")}
+    return replace(table, key_parts=key_parts, other_keys=other_keys)
 
 
 def _filled_items(source: Source) -> dict[str, None]:
@@ -54,15 +78,50 @@ def _filled_items(source: Source) -> dict[str, None]:
 
 
 def _reports(source: Source, log: ReadLog) -> Iterator[Record]:
-    for number, items in enumerate(_tumours(source, log), start=1):
-        report: Record = {**items, "text": _text(items, log)}
-        for column, names in _ITEMS.items():
-            report[column] = next(filter(None, map(items.get, names)), None)
-        patient, tumour = report["patient_id"], items.get("tumorRecordNumber")
-        report["id"] = report["id"] or (
-            f"{patient}-{tumour}" if patient and tumour else f"{number}"
-        )
-        yield report
+    uses: Counter[str] = Counter()
+    number = 0
+    for tumours in _patients(source, log):
+        reports = [_report(items, log) for items in tumours]
+        sharing = Counter(report["id"] for report in reports)
+        for position, report in enumerate(reports, start=1):
+            number += 1
+            patient, tumour = report["patient_id"], report.get("tumorRecordNumber")
+            name = report["id"] or (f"{patient}-{tumour}" if patient and tumour else None)
+            report["bare_id"] = name
+            if name and report["id"] and sharing[name] > 1:
+                name = qualified(name, tumour or str(position))
+            if name:
+                uses[name] += 1
+                name = name if uses[name] == 1 else f"{name}#{uses[name]}"
+            report["id"] = name or str(log.read_before + number)
+        if not reports[0]["patient_id"] and (group := _stand_in(tumours, log.read_before + number)):
+            reports = [report | {"patient_id": group} for report in reports]
+        yield from reports
+
+
+def _report(items: dict[str, str], log: ReadLog) -> Record:
+    names = [text for item, text in items.items() if _NAME.match(item) and item not in _TITLES]
+    items = items | {
+        item: mask_names(plain_text(text), names)
+        for item, text in items.items()
+        if item.startswith(("text", "rxText"))
+    }
+    report: Record = {**items, "text": _text(items, log)}
+    for column, own in _ITEMS.items():
+        report[column] = next(filter(None, map(items.get, own)), None)
+    if report["grade"] == _UNKNOWN_GRADE:  # as without a resection, when a biopsy may have one
+        known = (items[item] for item in _ITEMS["grade"] if item in items)
+        report["grade"] = next((each for each in known if each != _UNKNOWN_GRADE), _UNKNOWN_GRADE)
+    return report
+
+
+def _stand_in(tumours: list[dict[str, str]], number: int) -> str | None:
+    """For a patient's missing id, so that the tumours are still one group."""
+    for items in tumours:
+        if record := items.get("medicalRecordNumber"):
+            facility = items.get("reportingFacility")
+            return qualified(record, facility) if facility else record
+    return f"patient of report {number}" if len(tumours) > 1 else None
 
 
 def _text(items: dict[str, str], log: ReadLog) -> str:
@@ -71,26 +130,27 @@ def _text(items: dict[str, str], log: ReadLog) -> str:
     Other text items are left out: some, such as textHistologyTitle, spell out the label.
     """
     full = items.get("textPathFullText", "")
-    sections = [
-        text
+    others = [
+        sections.with_heading(_HEADINGS.get(name, ""), text)
         for name, text in items.items()
         if name.startswith(("textPath", "textStagingParams")) and text not in full
     ]
-    if not full and not sections and "textDxProcPath" in items:
+    if not full and not others and "textDxProcPath" in items:
         log.notes["tumours with only a registrar's summary (textDxProcPath) for text"] += 1
         return items["textDxProcPath"]
-    return "\n".join([full, *sections]).strip()
+    return "\n".join([full, *others]).strip()
 
 
-def _tumours(source: Source, log: ReadLog) -> Iterator[dict[str, str]]:
+def _patients(source: Source, log: ReadLog) -> Iterator[list[dict[str, str]]]:
+    """The items of each patient's tumours."""
     path = source.path
     parser, handler = make_parser(), _Handler(path, log)
     parser.setContentHandler(handler)
-    unfinished = 0  # characters since a tumour last ended, all of which may be in memory
+    unfinished = 0  # characters since a patient last ended, all of which may be in memory
     try:
         for number, text in enumerate(codecs.iterdecode(utf8_blocks(source), "utf-8")):
             parser.feed(text if number else text.lstrip())
-            unfinished = 0 if handler.tumours else unfinished + len(text)
+            unfinished = 0 if handler.patients else unfinished + len(text)
             if unfinished > limits.RECORD_BYTES:
                 raise InputError(
                     f"{path} has a Tumor over the limit of {limits.RECORD_BYTES // limits.MB} MB."
@@ -110,16 +170,17 @@ class _Handler(ContentHandler):
     def __init__(self, path: Path, log: ReadLog) -> None:
         super().__init__()
         self.path, self.log = path, log
-        self.tumours: list[dict[str, str]] = []
+        self.patients: list[list[dict[str, str]]] = []
+        self.tumours: list[dict[str, str]] = []  # of the open patient
         self.scopes: list[dict[str, str]] = []  # the items of each open level, outermost first
         self.depth = 0
         self.item: str | None = None
         self.pieces: list[str] = []
         self.has_tumour = False
 
-    def take(self) -> list[dict[str, str]]:
-        tumours, self.tumours = self.tumours, []
-        return tumours
+    def take(self) -> list[list[dict[str, str]]]:
+        patients, self.patients = self.patients, []
+        return patients
 
     def startElement(self, name: str, attrs: AttributesImpl) -> None:
         tag = name.rpartition(":")[2]
@@ -152,3 +213,6 @@ class _Handler(ContentHandler):
             self.log.notes["patients with no tumour"] += 1
         if tag in _LEVELS:
             self.scopes.pop()
+            if self.tumours and len(self.scopes) < 2:
+                self.patients.append(self.tumours)
+                self.tumours = []

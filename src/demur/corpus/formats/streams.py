@@ -1,16 +1,20 @@
-"""From a file, gzipped or not, to blocks and lines of UTF-8."""
+"""From a file, compressed or not, to blocks and lines of UTF-8."""
 
 import codecs
 import gzip
+import os
 import re
 import tempfile
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, filterfalse
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
 
 from demur.base.errors import InputError
 from demur.corpus import limits
@@ -33,13 +37,20 @@ class SizeError(InputError):
     pass
 
 
-def raw_blocks(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP) else file
+def raw_blocks(source: Source) -> Iterator[bytes]:
+    with source.path.open("rb") as file, ExitStack() as stack:
+        stream: Any = file
+        if source.member:
+            stream = stack.enter_context(zipfile.ZipFile(file).open(source.member))
+        if stream.peek().startswith(_GZIP):
+            stream = gzip.GzipFile(fileobj=stream)
+        packed = os.fstat(file.fileno()).st_size
         while block := stream.read(BLOCK):
-            if stream.tell() > max(limits.RECORD_BYTES, limits.GZIP_RATIO * file.tell()):
+            used = packed if source.member else file.tell()
+            if stream.tell() > max(limits.RECORD_BYTES, limits.GZIP_RATIO * used):
                 raise SizeError(
-                    f"{path} expands more than {limits.GZIP_RATIO} times, the limit for gzip."
+                    f"{source.path} expands more than {limits.GZIP_RATIO} times, the limit for "
+                    "gzip and zip."
                 )
             yield block
 
@@ -52,7 +63,7 @@ def seekable(path: Path) -> Iterator[IO[bytes]]:
             yield file
             return
     with tempfile.TemporaryFile() as copy:
-        copy.writelines(raw_blocks(path))
+        copy.writelines(raw_blocks(Source(path)))
         copy.seek(0)
         yield copy
 
@@ -62,7 +73,7 @@ def utf8_blocks(source: Source) -> Iterator[bytes]:
 
     A file that is UTF-8 already is not validated here, so decoding it may raise UnicodeError too.
     """
-    blocks = raw_blocks(source.path)
+    blocks = raw_blocks(source)
     for block in blocks:
         if not source.encoding and _is_plain(block):
             yield block  # it says nothing of the encoding, and the first accent may come late
@@ -70,7 +81,7 @@ def utf8_blocks(source: Source) -> Iterator[bytes]:
         encoding = codecs.lookup(source.encoding or _detect(block)).name
         rest: Iterator[bytes] = chain([block.removeprefix(codecs.BOM_UTF8)], blocks)
         if encoding == "cp1252" and not source.encoding:
-            rest = map(_unless_garbled, chain([block], blocks))
+            rest = map(unless_garbled, chain([block], blocks))
         if encoding not in ("utf-8", "utf-8-sig"):
             rest = (
                 text.removeprefix("\ufeff").encode() for text in codecs.iterdecode(rest, encoding)
@@ -78,12 +89,28 @@ def utf8_blocks(source: Source) -> Iterator[bytes]:
         yield from rest
 
 
-def encoding_error(source: Source) -> InputError:
+@contextmanager
+def plain_errors(source: Source) -> Iterator[None]:
+    """Libraries quote the row that they choke on, so their messages are never passed on."""
+    path = source.path
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist.") from None
+    except UnicodeError:
+        raise _encoding_error(source) from None
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
+        code = getattr(error, "errno", None)
+        cause = os.strerror(code).lower() if code else "it is damaged or cut short"
+        raise InputError(f"{path} can't be read: {cause}.") from None
+
+
+def _encoding_error(source: Source) -> InputError:
     """For a file whose decoding has failed."""
-    first = next(filterfalse(_is_plain, raw_blocks(source.path)), b"")
+    first = next(filterfalse(_is_plain, raw_blocks(source)), b"")
     encoding, line = source.encoding or _detect(first).replace("cp1252", "utf-8"), 1
     with suppress(UnicodeError):  # UTF-16 without its mark fails whatever `errors` is
-        for text in codecs.iterdecode(raw_blocks(source.path), encoding, errors="replace"):
+        for text in codecs.iterdecode(raw_blocks(source), encoding, errors="replace"):
             good, bad, _ = text.partition("\ufffd")
             line += good.count("\n") or good.count("\r")
             if bad:
@@ -131,7 +158,7 @@ def _detect(block: bytes) -> str:
     return found["encoding"] or "utf-8"
 
 
-def _unless_garbled(block: bytes) -> bytes:
+def unless_garbled(block: bytes) -> bytes:
     """Only the bytes beyond ASCII are searched, each with its neighbours."""
     octets = np.frombuffer(block, np.uint8)
     high = np.pad(octets >= 0x80, 1)

@@ -1,0 +1,1 @@
+"""What HL7 and FHIR share: messages that add up to reports."""
