@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from demur import InputError
-from demur.corpus.splits import assign_folds, hold_out, hold_out_latest, patients_of, read_dates
+from demur.corpus.dates import read_dates
+from demur.corpus.splits import assign_folds, hold_out, hold_out_latest, patients_of
 
 
 def test_patients_and_identical_texts_are_linked_through_each_other():
@@ -49,3 +50,16 @@ def test_dates_are_read_in_any_spelling(dates):
 def test_unclear_dates_are_refused(dates, cause):
     with pytest.raises(InputError, match=cause):
         read_dates(pd.Series(dates))
+
+
+def test_hl7_times_and_partial_dates_are_read():
+    dates = {
+        "2026": "2026-01-01 00:00",
+        "201003": "2010-03-01 00:00",
+        "20100399": "2010-03-01 00:00",
+        "03/2010": "2010-03-01 00:00",
+        "2026011009": "2026-01-10 09:00",
+        "202601100930-0500": "2026-01-10 14:30",
+        "20260110093015.1234": "2026-01-10 09:30",
+    }
+    assert read_dates(pd.Series(list(dates))).dt.strftime("%F %R").tolist() == [*dates.values()]

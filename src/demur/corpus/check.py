@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from demur.base.threads import thread_count
+from demur.corpus.column_names import CASE
 from demur.corpus.labels import spellings
 from demur.corpus.read_log import ReadLog
 from demur.corpus.reader import Reader
@@ -61,11 +62,13 @@ class DataCheck:
     training_problems: list[str]  # each of which would stop `demur train`
 
     def table(self) -> Iterator[pd.DataFrame]:
-        """Read the file again: id, text, patient_id if any is known, and the unified labels."""
+        """Read the file again: id, text, patient_id and case if known, and the unified labels."""
         for frame in self.reader:
             columns = {"id": frame["id"], "text": frame["text"]}
             if self.groups:
                 columns["patient_id"] = frame["group"]
+            if self.reader.has_cases:
+                columns[CASE] = frame[CASE]
             for task, found in self.tasks.items():
                 columns[task] = frame[task].map(found.spellings).astype("string")
             yield pd.DataFrame(columns)

@@ -74,7 +74,7 @@ class PartColumn(Column):
 
 def tally_parts(columns: Sequence[PartColumn], log: ReadLog) -> None:
     """Read these columns alone, for the `log`'s tallies. It takes one pass over each file."""
-    for _, group in groupby(columns, key=lambda column: column.table.path):
+    for _, group in groupby(columns, key=lambda column: id(column.table)):
         own = list(group)
         for batch in own[0].table.read([column.source for column in own], log):
             for column in own:

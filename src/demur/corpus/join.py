@@ -15,7 +15,6 @@ from demur.corpus.join_keys import JoinKey
 from demur.corpus.labels import class_codes
 from demur.corpus.read_log import ReadLog, Refusal
 from demur.corpus.table import Table
-from demur.text.tokeniser import ragged_positions
 
 DAYS_BEFORE = 30  # a specimen may be taken before the date that the registry records
 NO_DATES = (
@@ -23,6 +22,10 @@ NO_DATES = (
     "report's: add a column date_of_diagnosis, or give --window 0 to join without dates"
 )
 
+_SHARED = (
+    "reports have a key that another hospital or laboratory also uses: give the labels a column "
+    "assigning_authority or laboratory"
+)
 _AUTHORITIES = ("assigning_authority", "authority")
 _PATIENT_KEYS = (
     *("patient", "patientid", "patientidnumber", "patientnumber", "patientno", "patid", "ptid"),
@@ -108,6 +111,8 @@ class Join:
         log.outside_window += int(outside.sum())
         log.unverified += int(unverified.sum())
         log.unmatched_labels = int((~self._used).sum())
+        if shared := int((is_shared & (owners >= 0)).sum()):
+            log.notes[_SHARED] += shared
         missed = key.cells(batch, key.bare, log).filter(owners < 0)
         if near := sum(each in self._unpadded for each in _unpadded(missed)):
             log.notes["reports would match a row of labels but for leading zeros"] += near
@@ -115,13 +120,13 @@ class Join:
         return {name: self._values[name].take(pa.array(r, mask=r < 0)) for name, r in rows.items()}
 
     def _build_index(self, names: list[pa.ChunkedArray]) -> None:
-        """Key i names the rows `_rows[_offsets[i]:_offsets[i + 1]]`. The last key names none."""
+        """Key i names the rows `_rows[_offsets[i]:_offsets[i + 1]]`."""
         count = len(names[0])
         owners, distinct = pd.factorize(np.concatenate([each.to_numpy() for each in names]))
         pairs = np.unique((owners * count + np.tile(np.arange(count), len(names)))[owners >= 0])
         self._index = pd.Index(distinct, dtype=object)
         self._rows = pairs % count
-        self._offsets = np.searchsorted(pairs // count, np.arange(len(distinct) + 2))
+        self._offsets = np.searchsorted(pairs // count, np.arange(len(distinct) + 1))
 
     def _owners(self, key: JoinKey, batch: pa.Table) -> tuple[np.ndarray, np.ndarray]:
         """Each report's key in the index or -1, and whether it may as well be another report's."""
@@ -141,8 +146,11 @@ class Join:
             return np.bincount(query[pairs], minlength=len(queries)) > 0
 
         owners, authority, is_shared, dated = queries[:, :4].astype(int).T
-        positions, offsets = ragged_positions(self._offsets, owners % (len(self._offsets) - 1))
-        row, query = self._rows[positions], np.repeat(np.arange(len(queries)), np.diff(offsets))
+        # A pair for each query and each row of its key.
+        sizes = np.where(owners < 0, 0, self._offsets[owners + 1] - self._offsets[owners])
+        query = np.repeat(np.arange(len(queries)), sizes)
+        within = np.arange(len(query)) - (sizes.cumsum() - sizes)[query]
+        row = self._rows[self._offsets[owners[query]] + within]
         named = (self._authority[row] < 0) | (authority[query] == -2)
         named |= self._authority[row] == authority[query]
         self._used[row[named]] = True

@@ -6,6 +6,7 @@ import pytest
 from demur.base.errors import InputError
 from demur.corpus.column_names import ColumnNames
 from demur.corpus.reader import Reader
+from demur.workflows.data import DataReader
 
 XML = """<?xml version="1.0" encoding="UTF-8"?>
 <NaaccrData xmlns="http://naaccr.org/naaccrxml">
@@ -87,3 +88,40 @@ def test_the_public_abstracts_are_read(public_data):
     if not path.is_file():
         pytest.skip("the public samples are absent")
     assert Reader(path).read()["subsite"].str.fullmatch(r"C\d{3}").sum() == 10
+
+
+def patient(*tumours, **items):
+    def listed(own):
+        return "".join(f"<Item naaccrId='{name}'>{value}</Item>" for name, value in own.items())
+
+    body = listed(items) + "".join(f"<Tumor>{listed(each)}</Tumor>" for each in tumours)
+    return f"<NaaccrData><Patient>{body}</Patient></NaaccrData>".encode()
+
+
+def test_an_unknown_grade_gives_way_to_a_known_one(tmp_path):
+    content = patient({"gradePathological": 9, "gradeClinical": 3}, {"gradePathological": 9})
+    assert opened(tmp_path, content).read()["grade"].tolist() == ["3", "9"]
+
+
+def test_a_patients_tumours_have_one_group_and_distinct_ids(tmp_path):
+    tumour = {"pathReportNumber1": "S-1"}
+    table = opened(tmp_path, patient(tumour, tumour), tasks=()).read()
+    assert table["id"].tolist() == ["S-1@1", "S-1@2"]
+    assert table["group"].notna().all()
+    assert table["group"].nunique() == 1
+
+
+def test_names_are_masked_and_are_no_columns(tmp_path):
+    content = patient(
+        {"textPathFormalDx": "Mr Quixote: polyp"}, nameLast="Quixote", namePrefix="Mr"
+    )
+    texts = opened(tmp_path, content, tasks=()).read()["text"].tolist()
+    assert texts == ["FINAL DIAGNOSIS:\nMr [NAME]: polyp"]
+    with pytest.raises(InputError, match="no column 'nameLast'"):
+        opened(tmp_path, content, tasks=(), keep=("nameLast",))
+
+
+def test_labelled_reports_need_text(tmp_path):
+    (tmp_path / "a.xml").write_bytes(patient({"primarySite": "C504"}))
+    with pytest.raises(InputError, match="texts are empty"):
+        DataReader(tmp_path / "a.xml").read()

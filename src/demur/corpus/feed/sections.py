@@ -11,7 +11,8 @@ from demur.corpus.markup import plain_text
 ADDENDUM, DIAGNOSIS, HISTORY = "ADDENDUM", "FINAL DIAGNOSIS", "CLINICAL HISTORY"
 COMMENT, GROSS, SPECIMEN = "COMMENT", "GROSS DESCRIPTION", "SPECIMEN"
 MICROSCOPIC = "MICROSCOPIC DESCRIPTION"
-_AFTER_HISTORY = "FINDINGS"  # or text without a heading would pass for more history
+# Text that has no heading gets this one where it would pass for more of a preamble.
+_FINDINGS, _PREAMBLES = "FINDINGS", (HISTORY, SPECIMEN, GROSS)
 
 # For each heading, its LOINC codes and the names that laboratories give it.
 _SECTIONS = {
@@ -39,9 +40,13 @@ _BY_NAME = {heading: re.compile(names) for heading, (_, names) in _SECTIONS.item
 _PREFIX = re.compile(r"^path(?:ology)? report[ .]+")
 _ANY_NAME = "|".join(names for _, names in _SECTIONS.values())
 _HEADING = re.compile(rf"[\s*#=-]*(?:{_ANY_NAME})[ *]*(?::|\n|$)", re.IGNORECASE)
-_ADDENDUM_HEADING = re.compile(r"[\s*#=-]*addend(?:um|a)\b[^:\n]{0,40}(?::|\n|$)", re.IGNORECASE)
+_ADDENDUM = r"[\s*#=-]*(?:(?:comments?|note) *:\s*)?addend(?:um|a)\b(?! (?:to follow|will|pending))"
+_ADDENDUM_START = re.compile(_ADDENDUM, re.IGNORECASE)
+_ADDENDUM_HEADING = re.compile(rf"{_ADDENDUM}[^:\n]{{0,40}}(?::|\n|$)", re.IGNORECASE)
 _WHOLE_TEXT_CODES = ("33746-9", "11529-5", "11526-1", "60567-5")
-_WHOLE_TEXT = re.compile(r"\b(?:report|text|narrative|findings)\b|^(?:surgical )?path|^results?$")
+_WHOLE_TEXT = re.compile(
+    r"\b(?:report|text|narrative)\b|^(?:(?:surgical )?path(?:ology)?|results?)$"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -60,12 +65,12 @@ def is_question(code: str, name: str) -> bool:
 
 
 def starts_addendum(text: str) -> bool:
-    return bool(_ADDENDUM_HEADING.match(text))
+    return bool(_ADDENDUM_START.match(text))
 
 
 def with_heading(heading: str, text: str) -> str:
     has_one = _ADDENDUM_HEADING if heading == ADDENDUM else _HEADING
-    if not heading or not text or has_one.match(text) or starts_addendum(text):
+    if not heading or not text or has_one.match(text):
         return text
     return f"{heading}:\n{text}"
 
@@ -78,8 +83,8 @@ def report_text(rows: Sequence[Row]) -> str:
         if question and not text.casefold().startswith(f"{question.casefold()}:"):
             text = f"{question}: {text}"
         if last != (heading, message):
-            ends_history = last is not None and last[0] == HISTORY and not heading
-            text = with_heading(_AFTER_HISTORY if ends_history else heading, text)
+            ends_preamble = last is not None and last[0] in _PREAMBLES and not heading
+            text = with_heading(_FINDINGS if ends_preamble else heading, text)
         pieces.append(text)
         last = heading, message
     return "\n".join(pieces).strip()

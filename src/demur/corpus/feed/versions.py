@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from enum import Enum
+from enum import StrEnum
 from typing import NamedTuple
 
 _TIME = re.compile(r"(\d{4}(?:\d\d){0,5})(\.\d+)?(Z|[-+]\d{4})?")
 _ISO_MARKS = re.compile(r"(?<=^\d{4})-|(?<=^\d{4}-\d\d)-|[T:]")
 
 
-class Status(Enum):
+class Status(StrEnum):
     """Of an order or of one of its rows."""
 
     PENDING = "pending"

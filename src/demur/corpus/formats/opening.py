@@ -19,6 +19,7 @@ from demur.corpus.table import Source, Table, rebatch
 
 _ZIP = b"PK\x03\x04"
 _WORKBOOKS = (_ZIP, b"\xd0\xcf\x11\xe0")
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _WORKBOOK_MEMBERS = ("[Content_Types].xml", "mimetype", "xl/workbook.xml", "content.xml")
 
 
@@ -44,6 +45,8 @@ def unpacked(source: Source) -> list[Source]:
         return [source]
     if any(member.flag_bits & 1 for member in members):
         raise InputError(f"{source.path} needs a password: unzip it first.")
+    if any(member.compress_type not in _METHODS for member in members):
+        raise InputError(f"{source.path} is compressed in an unusual way: unzip it first.")
     names = sorted(member.filename for member in members if not member.is_dir())
     shown = [name for name in names if "/." not in f"/{name}" and not name.startswith("__MACOSX")]
     if not shown:

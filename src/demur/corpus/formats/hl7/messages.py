@@ -131,8 +131,8 @@ def _parse(lines: list[bytes], start: int, given: str | None, refuse: Refuse) ->
 
 def _segments(text: str, start: int, marks: Delimiters, refuse: Refuse) -> list[Segment]:
     """Segments, with fields that spill over several lines put together again."""
-    is_mixed = "\n" in text and "\r" in text
-    lines = _LINE_END.split(text) if is_mixed else text.split("\r" if "\r" in text else "\n")
+    is_mixed = "\r" in text and "\n" in text.rstrip().replace("\r\n", "")
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     ends = _LINE_END.findall(text) if is_mixed else []
     found: list[tuple[int, list[str]]] = []
     held: list[str] = []

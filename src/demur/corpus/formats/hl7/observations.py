@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from demur.corpus.feed import sections
 from demur.corpus.feed.versions import Row, Status
 from demur.corpus.formats.attachments import attachment_text, is_readable
-from demur.corpus.formats.hl7.segments import Segment
+from demur.corpus.formats.hl7.segments import Delimiters, Segment
 from demur.corpus.read_log import ReadLog
 
 NARRATIVE = ("", "TX", "FT", "ST")
@@ -33,9 +34,8 @@ def read_rows(
     obr: Segment, segments: Sequence[Segment], message: int, default: Status, log: ReadLog
 ) -> list[Row]:
     """`default` is the status of a row that has none."""
-    service = obr.part(4)
-    in_addendum = sections.heading_for(service, name := obr.part(4, 2)) == sections.ADDENDUM
-    in_addendum |= "addend" in name.lower()
+    service, name, heading = _identifier(obr.raw(4), obr.delimiters)
+    in_addendum = heading == sections.ADDENDUM or "addend" in name.lower()
     last = Row(message, service, "", "", "", default, "", "", "", in_addendum)
     rows, embedded = [], []
     for segment in segments:
@@ -45,7 +45,7 @@ def read_rows(
             row = last = _observation(segment, last, default, in_addendum)
             if row.status in _DROPPED:
                 log.notes[_DROPPED[row.status]] += 1
-            elif segment.part(2).upper() in _EMBEDDED:
+            elif not row.text and segment.part(2).upper() in _EMBEDDED:
                 embedded.append((row, segment))
         if row.status is not Status.PENDING:
             rows.append(row)
@@ -59,8 +59,8 @@ def read_rows(
 
 
 def _observation(obx: Segment, last: Row, default: Status, in_addendum: bool) -> Row:
-    kind, code, name = obx.part(2).upper(), obx.part(3), obx.part(3, 2) or obx.part(3, 5)
-    heading, question, shift = sections.heading_for(code, name), "", 0
+    code, name, heading = _identifier(obx.raw(3), obx.delimiters)
+    kind, question, shift = obx.part(2).upper(), "", 0
     if kind in NARRATIVE:
         shift = _bare_separators(obx)
         text = obx.text(5, 5 + shift)
@@ -93,6 +93,14 @@ def _observation(obx: Segment, last: Row, default: Status, in_addendum: bool) ->
         text,
         is_addendum,
     )
+
+
+@lru_cache(maxsize=4096)
+def _identifier(raw: str, delimiters: Delimiters) -> tuple[str, str, str]:
+    """The code, name and heading in OBX-3 or OBR-4, which may have a second coding."""
+    code, name, _, other_code, other_name = delimiters.components(raw)[:5]
+    heading = sections.heading_for(code, name) or sections.heading_for(other_code, other_name)
+    return code, name or other_name, heading
 
 
 def _bare_separators(obx: Segment) -> int:

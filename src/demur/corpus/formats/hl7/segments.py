@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 NULL = '""'
+_PADDING = ("",) * 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Delimiters:
     encoding: str = "utf-8"  # of hexadecimal escapes
     field: str = "|"
@@ -33,6 +34,13 @@ class Delimiters:
         if self.escape not in raw:
             return raw
         return self._sequence.sub(self._meaning, raw).replace("\r\n", "\n").replace("\r", "\n")
+
+    def components(self, raw: str) -> list[str]:
+        """Of one repeat, padded so that the first nine can be indexed."""
+        parts = raw.split(self.component)
+        if self.escape in raw or NULL in raw:
+            parts = ["" if part == NULL else self.unescape(part) for part in parts]
+        return [*map(str.strip, parts), *_PADDING]
 
     def _meaning(self, match: re.Match[str]) -> str:
         code = match[1]
@@ -84,20 +92,15 @@ class Segment:
         return marks.unescape(raw.replace(marks.repeat, "\n"))
 
     def repeats(self, field: int) -> list[list[str]]:
-        """Each repeat's components, padded so that the first nine can be indexed."""
-        marks, raw = self.delimiters, self.raw(field)
-        return [
-            [self._value(part) for part in repeat.split(marks.component)] + [""] * 8
-            for repeat in (raw.split(marks.repeat) if raw else ())
-        ]
+        if not (raw := self.raw(field)):
+            return []
+        return list(map(self.delimiters.components, raw.split(self.delimiters.repeat)))
 
     def part(self, field: int, component: int = 1) -> str:
         """Of the first repeat."""
         if field >= len(self.fields) or not (raw := self.fields[field]):
             return ""
+        if component == 1 and raw.isalnum():  # most fields
+            return raw
         marks = self.delimiters
-        parts = raw.partition(marks.repeat)[0].split(marks.component, component)
-        return self._value(parts[component - 1]) if component <= len(parts) else ""
-
-    def _value(self, raw: str) -> str:
-        return "" if not raw or raw == NULL else self.delimiters.unescape(raw).strip()
+        return marks.components(raw.partition(marks.repeat)[0])[component - 1]
