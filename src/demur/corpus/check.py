@@ -63,7 +63,7 @@ class DataCheck:
 
     def table(self) -> Iterator[pd.DataFrame]:
         """Read the file again: id, text, patient_id and case if known, and the unified labels."""
-        for frame in self.reader:
+        for frame in self.reader if self.log.read else [self.reader.read()]:  # a header at least
             columns = {"id": frame["id"], "text": frame["text"]}
             if self.groups:
                 columns["patient_id"] = frame["group"]

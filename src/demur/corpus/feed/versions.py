@@ -6,6 +6,11 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
+# Types of identifier, from HL7 table 0203. The others are social security, visit, account, licence,
+# passport, insurance and accession numbers, which must not stand for the patient.
+RECORD_NUMBERS = ("MR", "MRN")
+OTHER_NUMBERS = ("SS", "SSN", "VN", "AN", "DL", "PPN", "MA", "MC", "SN", "ACSN")
+
 _TIME = re.compile(r"(\d{4}(?:\d\d){0,5})(\.\d+)?(Z|[-+]\d{4})?")
 _ISO_MARKS = re.compile(r"(?<=^\d{4})-|(?<=^\d{4}-\d\d)-|[T:]")
 

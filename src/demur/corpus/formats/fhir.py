@@ -14,7 +14,7 @@ from demur.base.errors import InputError
 from demur.corpus.feed import sections
 from demur.corpus.feed.accessions import Accessions
 from demur.corpus.feed.spool import Spool
-from demur.corpus.feed.versions import Order, Patient, Row, Status, Version
+from demur.corpus.feed.versions import RECORD_NUMBERS, Order, Patient, Row, Status, Version
 from demur.corpus.formats import fhir_values as values
 from demur.corpus.formats.attachments import attachment_text, is_readable
 from demur.corpus.formats.fhir_values import Resource
@@ -72,7 +72,7 @@ class FhirReader:
             self._bundles += 1
             try:
                 self._hold(value, f"{within}{place}")
-            except InputError:
+            except InputError:  # from the spool, and no fault of the resource
                 raise
             except _MALFORMED:
                 self._accessions.count(Fate.REFUSED)
@@ -141,7 +141,7 @@ class FhirReader:
 
     def _version(self, found: _Found, number: int) -> Version:
         report = found.resource
-        status = _STATUSES.get(report.get("status", ""), Status.FINAL)
+        status = _STATUSES.get(values.string(report.get("status")).lower(), Status.FINAL)
         service, title = values.concept(report.get("code"))
         is_addendum = sections.heading_for(service, title) == sections.ADDENDUM
         pieces = [] if status in _ABSENT else self._pieces(found)
@@ -189,7 +189,7 @@ class FhirReader:
         subject = found.resource.get("subject") or {}
         patient = self._follow(subject, found)
         known = [*patient.get("identifier", ()), *filter(None, [subject.get("identifier")])]
-        identifier = values.identifier(filter(values.is_record_number, known), "MR", "MRN")
+        identifier = values.identifier(filter(values.is_record_number, known), *RECORD_NUMBERS)
         reference = values.target(subject.get("reference", ""))
         local = "" if reference.startswith("#") else reference.removeprefix("Patient/")
         names = [*values.names(patient), *values.displayed_name(subject)]
@@ -236,7 +236,7 @@ class FhirReader:
             observation = self._follow(reference, found)
             if not observation:
                 self._log.notes["Observations that a report refers to are in no file"] += 1
-            elif _STATUSES.get(observation.get("status", "")) in _ABSENT:
+            elif _STATUSES.get(values.string(observation.get("status")).lower()) in _ABSENT:
                 self._log.notes["Observations dropped, being withdrawn or pending"] += 1
             else:
                 for each in (observation, *observation.get("component", ())):

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from demur.corpus.feed.versions import OTHER_NUMBERS
+
 Resource = dict[str, Any]
 
 _REFERENCE = re.compile(r"([A-Z][A-Za-z]+/[^/]+)(?:/_history/[^/]+)?$")
-_OTHER_NUMBERS = {"SS", "SSN", "VN", "AN", "DL", "PPN", "MA", "MC", "SN"}
 _SSN_SYSTEMS = ("us-ssn", "2.16.840.1.113883.4.1")
 _TITLES = re.compile(r"\b(?:mrs?|ms|mx|miss|dr|mrn|dob)\b", re.IGNORECASE)
 
@@ -40,7 +41,7 @@ def identifier(identifiers: Iterable[Resource], *types: str) -> Resource:
 
 
 def is_record_number(found: Resource) -> bool:
-    return _types(found).isdisjoint(_OTHER_NUMBERS) and not found.get("system", "").endswith(
+    return _types(found).isdisjoint(OTHER_NUMBERS) and not found.get("system", "").endswith(
         _SSN_SYSTEMS
     )
 

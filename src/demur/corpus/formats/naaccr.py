@@ -153,7 +153,8 @@ def _patients(source: Source, log: ReadLog) -> Iterator[list[dict[str, str]]]:
             unfinished = 0 if handler.patients else unfinished + len(text)
             if unfinished > limits.RECORD_BYTES:
                 raise InputError(
-                    f"{path} has a Patient or Tumor over the limit of {limits.RECORD_BYTES // limits.MB} MB."
+                    f"{path} has a Patient or Tumor over the limit of "
+                    f"{limits.RECORD_BYTES // limits.MB} MB."
                 )
             yield from handler.take()
         parser.close()

@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from demur.corpus.feed.accessions import Accessions
-from demur.corpus.feed.versions import Order, Patient, Status, Version
+from demur.corpus.feed.versions import (
+    OTHER_NUMBERS,
+    RECORD_NUMBERS,
+    Order,
+    Patient,
+    Status,
+    Version,
+)
 from demur.corpus.formats.hl7.continuations import Continuations
 from demur.corpus.formats.hl7.messages import Message, read_messages
 from demur.corpus.formats.hl7.observations import NARRATIVE, read_rows
@@ -24,9 +31,6 @@ _STATUSES = {  # OBR-25, HL7 table 0123. Senders also borrow D and W from OBX-11
     "W": Status.WRONG,
 }
 _CANCELLATIONS = ("CA", "CR", "OC")  # ORC-1
-_RECORD_NUMBERS = ("MR", "MRN")
-# Social security, visit, account, licence, passport and insurance numbers (HL7 table 0203).
-_OTHER_NUMBERS = ("SS", "SSN", "VN", "AN", "DL", "PPN", "MA", "MC", "SN", "ACSN")
 _SSN = re.compile(r"\d{3}-\d\d-\d{4}")
 _SSA = re.compile(r"(?:US)?SS[AN]?\b|.*2\.16\.840\.1\.113883\.4\.1\b", re.IGNORECASE)
 
@@ -159,10 +163,10 @@ def _patient(pid: Segment) -> Patient:
         if (name := " ".join(parts[:3]).replace(subcomponent, " ").strip())
     )
     known = [parts for field in (3, 2, 4) for parts in pid.repeats(field) if parts[0]]
-    usable = [parts for parts in known if parts[4].upper() in _RECORD_NUMBERS] or [
+    usable = [parts for parts in known if parts[4].upper() in RECORD_NUMBERS] or [
         parts
         for parts in known
-        if parts[4].upper() not in _OTHER_NUMBERS
+        if parts[4].upper() not in OTHER_NUMBERS
         and not (_SSN.fullmatch(parts[0]) or _SSA.match(parts[3]))
         and parts[0] != pid.part(19).replace("-", "")
     ]
