@@ -32,19 +32,28 @@ def cue_before(matches: np.ndarray, at: int, wanted: int, reach: int) -> int:
 
 @subroutine
 def cue_after(matches: np.ndarray, at: int, wanted: int, reach: int) -> int:
-    """The same for a cue that follows. Past a comma or a colon, no other word may intervene."""
-    words, divided = 0, False
+    """The same for a cue that follows.
+
+    Past a comma or a colon, only a qualifier or a list may intervene: "carcinoma, classic type is
+    absent" and "carcinoma, dysplasia and atypia are absent", but not "carcinoma, necrosis absent".
+    """
+    words, divided, listing = 0, False, False
     for other in range(at + 1, len(matches)):
         match = matches[other]
-        words, divided = words + match.gap, divided or match.comma or match.first
+        divided = divided or match.comma or match.first
+        qualifies = reach > 1 and match.role & cues.DESCRIBES and match.gap < 3 and not match.first
+        words += match.gap * (not qualifies)
         if match.sentence != matches[at].sentence or words > (0 if divided else reach):
             break
         if match.role & wanted:
-            return other
+            apart = match.comma and other > at + 1 and wanted & _DENIES_BACK
+            return -1 if listing or apart else other
         if match.role & (cues.ENDS | cues.FEATURE | cues.EXTENSION | cues.INCIDENTAL | DENIES):
             break
         if divided and match.role & (cues.ORGAN | cues.METASTATIC):
             break
+        if match.role & (cues.TERM | cues.BENIGN | cues.CONJUNCTION):
+            listing = match.comma and not match.role & cues.CONJUNCTION
     return -1
 
 

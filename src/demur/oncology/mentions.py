@@ -183,5 +183,7 @@ def find_mentions(
             mention, count = mentions[count], count + 1
             mention.match, mention.section, mention.leading = at, section, not has_cancer
             _read_mention(matches, mention, specimen, main, tables)
+            if has_cancer and tables.families[mention.family].lineages == -1:  # "It is malignant."
+                mention.collected &= mentions[count - 2].collected
             has_cancer |= mention.affirmed
     return count, sampled | main & ~UNKNOWN_ORGAN

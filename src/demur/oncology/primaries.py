@@ -91,7 +91,7 @@ def _are_two(report: Report, first: Record, second: Record, tables: CueTables) -
         separate = sentence_roles(report.matches, second.match, 0) & cues.SEPARATE > 0
         return one.distinct or other.distinct or two_specimens or two_organs or separate
     # Tumours of one lineage are two only where one can hardly have spread from the other.
-    if not placed or first.extension or second.extension or one.distinct or other.distinct:
+    if not placed or second.extension or one.distinct or other.distinct:
         return False
     if first.organ == second.organ:
         opposite = first.side * second.side == cues.LEFT * cues.RIGHT
