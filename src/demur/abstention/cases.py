@@ -42,6 +42,8 @@ class Combined(NamedTuple):
 def combine(summary: ScoreSummary, reasons: np.ndarray, cases: np.ndarray) -> Combined:
     """`cases` numbers them from 0. A held report has no say, and some hold their whole case."""
     count, tasks = cases.max(initial=-1) + 1, np.arange(reasons.shape[1])
+    doubted = (reasons == Reason.MAY_NOT_BE_REPORTABLE) | (reasons > Reason.METASTASIS)
+    reasons = np.where(doubted.any(1)[:, None], reasons.max(1)[:, None], reasons)
     has_say = reasons <= Reason.NOT_APPLICABLE
     strength = -np.log(1.0001 - summary.probability).clip(max=0) * has_say
     rank = np.where(has_say, strength, -reasons)  # with no say at all, the mildest hold decides

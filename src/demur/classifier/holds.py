@@ -36,10 +36,9 @@ class HoldRules:
     def updated(self, cues: Path | str | None, valid_pairs: Path | str | None) -> "HoldRules":
         """With the content of the files that are named. "none" switches all the holds off."""
         rules = self
-        if str(cues).casefold() == NONE:
-            rules = HoldRules(NONE)
-        elif cues is not None:
-            rules = replace(rules, cues=_read_cues(Path(cues)))
+        if cues is not None:
+            off = str(cues).casefold() == NONE
+            rules = HoldRules(NONE) if off else replace(rules, cues=_read_cues(Path(cues)))
         if valid_pairs is not None:
             off = str(valid_pairs).casefold() == NONE
             rules = replace(rules, valid_pairs=None if off else read_valid_pairs(Path(valid_pairs)))
