@@ -25,6 +25,13 @@ def benchmark_reports():
     return reports.assign(fold=assign_folds(pd.factorize(reports.patient_id)[0], 5, seed=0))
 
 
+def short_texts(name):
+    """A public corpus's task, and its training, test and out-of-scope texts."""
+    texts, task = getattr(public, name)(), "body_part" if name == "msha" else "intent"
+    splits = (["train", "val"], ["test"], ["oos_test"])
+    return task, *(texts[texts.split.isin(own)].reset_index(drop=True) for own in splits)
+
+
 def training_subset(reports, tasks):
     """The reports as training sees them, and through the vocabulary that it would choose."""
     data = TrainingSet.read(in_batches(reports), tasks, None)

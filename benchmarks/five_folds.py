@@ -14,24 +14,18 @@ import pandas as pd
 import demur
 from benchmarks import peers
 from benchmarks.data import TASKS, benchmark_reports
-from demur.abstention.held_out import HeldOut
 from demur.classifier.arguments import as_reports, in_batches
 
-CACHE = Path("work/five_folds")
+CACHE = Path("work/networks")
 
 
 def trained(reports, tasks, name, remedy=None, **settings):
-    """A tuned classifier. Networks are kept under `name`: delete the folder after changing them."""
-    folder = CACHE / name
-    if not folder.exists():
-        started = time.perf_counter()
-        batches = in_batches(as_reports(reports.text, reports[tasks], reports.patient_id))
-        classifier = demur.Classifier(**settings).train(batches, tasks, remedy=remedy)
-        print(f"{name}: trained in {time.perf_counter() - started:.0f} s", flush=True)
-        classifier.save(folder)
-        classifier.held_out.save(folder / "held_out.safetensors")
-    classifier = demur.load(folder)
-    classifier.held_out = HeldOut.load(folder / "held_out.safetensors")
+    """A tuned classifier. Its networks are kept under `name`, and are not trained twice."""
+    started = time.perf_counter()
+    table = as_reports(reports.text, reports[tasks], reports.get("patient_id"), reports.get("case"))
+    classifier = demur.Classifier(**settings)
+    classifier.train(in_batches(table), tasks, remedy=remedy, resume=CACHE / name)
+    print(f"{name}: trained or resumed in {time.perf_counter() - started:.0f} s", flush=True)
     return classifier.tune()
 
 

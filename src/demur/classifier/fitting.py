@@ -20,19 +20,23 @@ from demur.classifier.predictor import Predictor
 from demur.classifier.remedy import Remedy
 from demur.classifier.settings import TrainingSettings
 from demur.classifier.training_set import TrainingSet
+from demur.corpus.column_names import TEACH_ONLY
 from demur.corpus.requirements import training_problems
 from demur.corpus.splits import assign_folds, hold_out
 from demur.models.mtcnn import checkpoint
 from demur.models.mtcnn.ensemble import Ensemble
 from demur.models.mtcnn.network import Mtcnn
+from demur.models.mtcnn.settings import NetworkSettings
 from demur.models.mtcnn.training import Targets, TrainingState, train
 from demur.text.corpus import Subset, select_words
 
 ENOUGH_HELD_OUT = 20_000  # reports; cross-fitting stops there
 ONE_SPLIT_FROM = 100_000  # a fifth of these is enough, and the network hardly misses it
 HELD_OUT, MOST_HELD_OUT = 0.2, 100_000
+LEAST_SAMPLED = 100  # patients, beside reports that only teach; each fold then has some
 LITTLE_TEXT = 1_000_000  # tokens; less is soon overfitted, and cheap to try schedules on
 VALIDATION_REPORTS = 1000  # held-out reports scored after each epoch, for the curves
+_SHAPING = (*vars(NetworkSettings()), "mode", "folds", "min_patients", "max_tokens", "seed")
 
 
 @dataclass
@@ -52,6 +56,11 @@ class Fitting:
         counts = dict(zip(data.classes, data.class_counts, strict=True))
         if problems := training_problems(counts, data.patients, self.settings.mode != "none"):
             raise InputError(problems[0])
+        sampled = len(np.unique(data.patients[data.rows][~data.teach_only[data.rows]]))
+        if self.settings.mode != "none" and data.teach_only.any() and sampled < LEAST_SAMPLED:
+            raise InputError(
+                f"To certify, {LEAST_SAMPLED} patients must not be marked {TEACH_ONLY}."
+            )
         self.holds = Holds(self.hold_rules, data.classes)
         self.free_schedule = self.settings.epochs is None
         self.settings = self.settings.sized_for(len(data.rows))
@@ -162,6 +171,7 @@ class Fitting:
 
     def _held_out(self, predictor: Predictor, rows: np.ndarray) -> HeldOut:
         data = self.training_set
+        rows = rows[~data.teach_only[rows]]
         tokens = data.corpus.encode(predictor.network.vocabulary, rows)
         held_out = predictor.held_out(tokens, data.labels[rows], data.patients[rows])
         return replace(self.holds.apply(held_out, data.text_holds[rows]), cases=data.cases[rows])
@@ -170,8 +180,10 @@ class Fitting:
         """Named by all that shapes the network, so that other data or settings start afresh."""
         if self.resume is None:
             return None
-        data, described = self.training_set, (title, self.settings, self.joint_targets)
-        digest = hashlib.sha256(repr((checkpoint.FORMAT, *described)).encode())
+        data, settings = self.training_set, [getattr(self.settings, name) for name in _SHAPING]
+        digest = hashlib.sha256(
+            repr((checkpoint.FORMAT, title, settings, self.joint_targets)).encode()
+        )
         credit = (array for pair in self.targets.credit.values() for array in pair)
         for array in (data.corpus.digests, data.patients, self.targets.labels, *credit):
             digest.update(array.tobytes())

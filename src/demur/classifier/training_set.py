@@ -10,10 +10,10 @@ from demur.base.errors import InputError
 from demur.base.names import find_name
 from demur.classifier.holds import TextScreener, text_holds
 from demur.corpus.cases import join_by_case, number_cases, singletons_for_missing
-from demur.corpus.column_names import CASE
+from demur.corpus.column_names import CASE, TEACH_ONLY
 from demur.corpus.labels import unify
 from demur.corpus.requirements import task_name_problems, training_patients
-from demur.corpus.splits import number_groups
+from demur.corpus.splits import number_groups, teach_only
 from demur.corpus.synthetic import is_synthetic
 from demur.oncology.code_column import dismissal_class, has_registry_fields
 from demur.text.corpus import CorpusBuilder, TokenisedCorpus
@@ -32,6 +32,7 @@ class TrainingSet:
     patients: np.ndarray  # -1 for a report that is not used: it has no words, or no label
     cases: np.ndarray
     text_holds: np.ndarray
+    teach_only: np.ndarray  # no random sample, so never held out
     synthetic: bool = False
 
     @property
@@ -57,7 +58,9 @@ class TrainingSet:
             texts = as_texts(batch["text"])
             tokenised = tokenise(texts, max_tokens, with_spans=True)
             held = text_holds(screener, texts, tokenised, max_tokens)
-            columns = dict.fromkeys(["group", *batch.columns.intersection([CASE]), *tasks])
+            columns = dict.fromkeys(
+                ["group", *batch.columns.intersection([CASE, TEACH_ONLY]), *tasks]
+            )
             tables.append(batch.reindex(columns=list(columns)).assign(**{HOLD: held}))
             for task in tasks:  # refuse a column of free text now, not after reading it all
                 unify(tables[-1][task], task)
@@ -78,7 +81,9 @@ class TrainingSet:
         labels[labels >= [len(known) for known in classes.values()]] = -1
         patients = training_patients(table["group"], number_copies(corpus), labels)
         patients, cases = cases_of(table, classes, labels, patients)
-        return cls(corpus, classes, labels, patients, cases, table[HOLD].to_numpy())
+        return cls(
+            corpus, classes, labels, patients, cases, table[HOLD].to_numpy(), teach_only(table)
+        )
 
 
 def cases_of(

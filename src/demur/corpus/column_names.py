@@ -9,6 +9,7 @@ from demur.base.errors import InputError
 ROLES = {"id": "id", "text": "text", "group": "patient_id"}  # and the default column of each
 LABORATORY = "laboratory"  # if a file has this column, each of its values is tested for drift
 DATE = "date"
+TEACH_ONLY = "teach_only"  # yes in this column marks a report that is no random sample
 CASE = "case"  # a role without a default column
 _LONGEST_WINDOW = 36_500
 

@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 
 from demur.base.errors import InputError
+from demur.base.names import find_name
+from demur.corpus.column_names import TEACH_ONLY
 from demur.corpus.dates import read_dates
 
 BOILERPLATE = 10  # groups
+_YES, _NO = ("yes", "y", "true", "1", "1.0"), ("no", "n", "false", "0", "0.0", "")
 
 
 def patients_of(groups: Sequence | pd.Series | None, texts: np.ndarray) -> np.ndarray:
@@ -34,6 +37,16 @@ def number_groups(groups: Sequence | pd.Series) -> np.ndarray:
     """A number for each report's group, whatever its letter case; -1 where it has none."""
     names = pd.Series(groups).astype("string").str.strip().str.casefold()
     return pd.factorize(names.mask(names == ""))[0]
+
+
+def teach_only(reports: pd.DataFrame) -> np.ndarray:
+    """The reports that may be trained on, but must not certify or audit a model."""
+    if (column := find_name(TEACH_ONLY, reports.columns)) is None:
+        return np.zeros(len(reports), bool)
+    marks = reports[column].astype("string").str.strip().str.casefold().fillna("")
+    if not marks.isin([*_YES, *_NO]).all():
+        raise InputError(f"The column {TEACH_ONLY} must hold yes or no, or be blank.")
+    return marks.isin(_YES).to_numpy(bool)
 
 
 def assign_folds(patients: np.ndarray, folds: int, seed: int) -> np.ndarray:

@@ -9,10 +9,11 @@ import pandas as pd
 
 from demur.base.errors import InputError
 from demur.base.progress import with_progress
-from demur.corpus.column_names import LABORATORY, ColumnNames
+from demur.corpus.column_names import LABORATORY, TEACH_ONLY, ColumnNames
 from demur.corpus.read_log import Fate
 from demur.corpus.reader import Data, Reader
 from demur.corpus.requirements import NO_TEXTS
+from demur.corpus.splits import teach_only
 from demur.oncology.fields import task_for
 
 if TYPE_CHECKING:
@@ -70,6 +71,21 @@ class DataReader(Reader):
         return [f"Note: these columns are not used as labels, unless --tasks names them: {unused}"]
 
 
+class AuditReader(DataReader):
+    """A reader for testing a model. Reports that are no random sample lose their labels."""
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        for frame in super().__iter__():
+            if (chosen := teach_only(frame)).any():
+                frame.loc[chosen, list(self.candidates)] = None
+                self.log.notes[f"reports marked {TEACH_ONLY} count as unlabelled"] += chosen.sum()
+            yield frame
+
+
+def open_for_training(data: Data, columns: ColumnNames) -> DataReader:
+    return DataReader(data, columns, if_present=[TEACH_ONLY])
+
+
 def open_texts(model: "Model", data: Data, columns: ColumnNames, *if_present: str) -> DataReader:
     """The texts alone. Columns that are not named are looked for as they were in training."""
     columns = replace(columns, tasks=(), usual={**model.columns, **columns.usual})
@@ -79,8 +95,8 @@ def open_texts(model: "Model", data: Data, columns: ColumnNames, *if_present: st
 def open_labelled(model: "Model", data: Data, columns: ColumnNames, *extra: str) -> DataReader:
     """The texts, with the labels that DATA has for the model's tasks and for the `extra` ones."""
     columns = replace(columns, tasks=tuple(model.class_names), usual=model.columns)
-    return DataReader(
-        data, columns, optional_tasks=True, extra_tasks=extra, if_present=[LABORATORY]
+    return AuditReader(
+        data, columns, optional_tasks=True, extra_tasks=extra, if_present=[LABORATORY, TEACH_ONLY]
     )
 
 

@@ -19,7 +19,7 @@ from demur.models.mtcnn.checkpoint import discard
 from demur.models.mtcnn.device import choose_device
 from demur.oncology.code_column import dismissal_class
 from demur.oncology.fields import REPORTABLE, tasks_for
-from demur.workflows.data import DataReader
+from demur.workflows.data import open_for_training
 
 MANY_HELD = 0.25
 
@@ -48,7 +48,7 @@ def train(
     classifier: Classifier, data: Data, columns: ColumnNames, out: Path
 ) -> TrainResult | None:
     """Under `torchrun`, only the first process saves the model and has a result."""
-    reader = DataReader(data, columns)
+    reader = open_for_training(data, columns)
     check_folder(out, marker=MANIFEST, inputs=reader.files)  # now, not after an hour's work
     resume = out.resolve().with_name(f".{out.resolve().name}.unfinished")
     with _torchrun(classifier.settings.device) as rank:

@@ -21,7 +21,7 @@ from demur.pipeline.paths import user_path
 from demur.text.corpus import CorpusBuilder
 from demur.text.near_duplicates import number_copies
 from demur.text.tokeniser import as_texts, tokenise
-from demur.workflows.data import DataReader
+from demur.workflows.data import DataReader, open_for_training
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def _open(source: IngestSettings, scratch: Path) -> DataReader:
         case=source.case,
         window=source.window,
     )
-    return DataReader(user_path(source.data), columns)
+    return open_for_training(user_path(source.data), columns)
 
 
 def _built_in(source: IngestSettings) -> Iterable[pd.DataFrame]:

@@ -7,11 +7,11 @@ from demur.pipeline import work
 from demur.pipeline.params import Params
 from demur.pipeline.paths import table_path
 from demur.pipeline.remedies import find_remedy
-from demur.workflows.data import DataReader
+from demur.workflows.data import open_for_training
 
 
 def main(params: Params) -> None:
-    reader = DataReader(work.TRAIN, work.columns())
+    reader = open_for_training(work.TRAIN, work.columns())
     files = {name: table_path(getattr(params.train, name)) for name in ("holds", "valid_pairs")}
     classifier = Classifier(**vars(params.tune), **vars(params.train)).set_params(**files)
     remedy = find_remedy(params, classifier, reader) if params.remedies.wanted else None
