@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import fields
 from functools import wraps
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from demur.base.records import key_of
 from demur.base.settings import Settings
 from demur.classifier.settings import ExplanationSettings, TrainingSettings
 from demur.corpus.column_names import ColumnNames
+from demur.desk.settings import DeskSettings
 from demur.diagnosis.settings import CohortSettings, DiagnosisSettings
 from demur.topology.settings import TopologySettings
 
@@ -92,7 +94,9 @@ TEXTS = ("text", "id", "encoding")
 LABELLED = (*TEXTS, "group", "labels", "key", "case", "window")
 
 
-def command(*column_options: str) -> Callable[[Callable[..., object]], click.Command]:
+def command(
+    *column_options: str, group: click.Group | None = None, name: str | None = None
+) -> Callable[[Callable[..., object]], click.Command]:
     """Register a function, and print its result. It gets the column options as `columns`."""
 
     def register(work: Callable[..., object]) -> click.Command:
@@ -113,9 +117,9 @@ def command(*column_options: str) -> Callable[[Callable[..., object]], click.Com
             except OSError as error:
                 raise click.ClickException(process.describe(error)) from None
 
-        registered = main.command()(run)
-        for name in column_options:
-            _COLUMN_OPTIONS[name](registered)
+        registered = (group or main).command(name)(run)
+        for option in column_options:
+            _COLUMN_OPTIONS[option](registered)
         return registered
 
     return register
@@ -381,3 +385,125 @@ def init(folder: Path) -> object:
     from demur.pipeline.project import init_project
 
     return init_project(folder)
+
+
+@main.group()
+def desk() -> None:
+    """The review desk, where people code what the model declines, and audit the rest."""
+    if not all(map(find_spec, ("alembic", "cheroot", "flask", "flask_wtf", "psycopg"))):
+        raise click.ClickException("The desk needs its libraries: install demur's extra 'desk'.")
+
+
+desk_argument = click.argument("folder", metavar="DIR", type=PATH)
+database_option = click.option(
+    "--database", metavar="URL", help="postgresql://user@host/name [default: SQLite, in DIR]"
+)
+
+
+@command(group=desk, name="init")
+@desk_argument
+@click.option("--model", type=PATH, required=True, help="The model, which is copied into DIR.")
+@database_option
+@click.option(
+    "--names", multiple=True, type=PATH, metavar="FILE", help="A table of each code and its name."
+)
+@setting(DeskSettings, "audit_share", "The share of the reports that people code blind.")
+def desk_init(**options: Any) -> object:
+    """Make a desk in the new folder DIR."""
+    from demur.desk.commands import init
+
+    return init(**options)
+
+
+@command(*TEXTS, "group", "case", group=desk, name="add")
+@desk_argument
+@data_argument
+def desk_add(**options: Any) -> object:
+    """Code the reports of DATA, and queue those that need a person."""
+    from demur.desk.commands import add
+
+    return add(**options)
+
+
+@command(group=desk, name="user")
+@desk_argument
+@click.argument("name")
+@click.option("--role", type=click.Choice(["coder", "manager"]), help="[default: coder]")
+@click.option("--disable", is_flag=True, help="End their access.")
+@click.option("--token", is_flag=True, help="Print a new token for the API, and ask no password.")
+def desk_user(**options: Any) -> object:
+    """Add a user, or change one's password or role. A password may come on standard input."""
+    from demur.desk.commands import user
+
+    def ask_password() -> str:
+        if (given := click.get_text_stream("stdin")).isatty():
+            return click.prompt("Password", hide_input=True, confirmation_prompt=True)
+        return given.readline().rstrip("\r\n")
+
+    return user(ask_password=ask_password, **options)
+
+
+@command(group=desk, name="serve")
+@desk_argument
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any other needs TLS.")
+@click.option("--port", default=8642, show_default=True, type=click.IntRange(0, 65535))
+@click.option("--cert", type=PATH, metavar="FILE", help="The TLS certificate and its chain.")
+@click.option("--key", type=PATH, metavar="FILE", help="The certificate's private key.")
+@click.option("--sign-in", metavar="NAME", help="Print a link that signs this user in, once.")
+def desk_serve(**options: Any) -> None:
+    """Serve the desk's pages and its API."""
+    from demur.desk.web.server import serve
+
+    serve(announce=click.echo, **options)
+
+
+@command(group=desk, name="export")
+@desk_argument
+@out("A .csv, .parquet, .xlsx or NAACCR .xml file.")
+@click.option("--training", is_flag=True, help="Write texts with people's codes, to train on.")
+def desk_export(**options: Any) -> object:
+    """Write a row for each report, whatever its state."""
+    from demur.desk.commands import export
+
+    return export(**options)
+
+
+@command(*LABELLED, group=desk, name="promote")
+@desk_argument
+@model_argument
+@click.argument("data", nargs=-1, type=PATH)
+def desk_promote(**options: Any) -> object:
+    """Use MODEL, if it is no worse on DATA or else on the blind sample. Status 3: it is worse."""
+    from demur.desk.commands import promote
+
+    return promote(**options)
+
+
+@command(group=desk, name="rollback")
+@desk_argument
+def desk_rollback(**options: Any) -> object:
+    """Go back to the model before the last promotion."""
+    from demur.desk.commands import rollback
+
+    return rollback(**options)
+
+
+@command(group=desk, name="backup")
+@desk_argument
+@out("A new folder.")
+def desk_backup(folder: Path, out: Path) -> object:
+    """Copy the desk as it is at one moment, while people go on working."""
+    from demur.desk.commands import copy
+
+    return copy(folder, out)
+
+
+@command(group=desk, name="restore")
+@click.argument("backup", type=PATH)
+@desk_argument
+@database_option
+def desk_restore(backup: Path, folder: Path, database: str | None) -> object:
+    """Make a desk in the new folder DIR from BACKUP."""
+    from demur.desk.commands import copy
+
+    return copy(backup, folder, database)

@@ -1,8 +1,8 @@
 """`demur predict`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,17 +13,17 @@ import pyarrow as pa
 from demur.abstention.decisions import Decisions, Reason
 from demur.base.errors import InputError
 from demur.base.names import find_name
-from demur.base.writing import TABLE_SUFFIXES, check_suffix, table_writer
+from demur.base.writing import table_writer
 from demur.classifier import predictions
-from demur.classifier.cases import REPORTS, CodedCases
+from demur.classifier.cases import CodedCases
 from demur.classifier.classifier import load
 from demur.classifier.feed import Answered, Drift
 from demur.classifier.model import Model
 from demur.corpus.column_names import DATE, ROLES, ColumnNames
-from demur.corpus.formats.naaccr_writer import naaccr_writer
 from demur.corpus.reader import Data
 from demur.models.mtcnn.settings import AUTO_DEVICE
 from demur.workflows.data import drift_notes, open_texts, other_holds_notes
+from demur.workflows.outputs import codes_writer, is_xml
 
 
 @dataclass
@@ -98,12 +98,12 @@ def predict(
     feed, reports, batches = classifier.feed(reader, drift_check), Tally(out), list[Answered]()
     notes, of_cases = other_holds_notes(holds, valid_pairs), None
     with ExitStack() as stack:
-        write_codes = stack.enter_context(_codes_writer(out, loaded, inputs))
+        write_codes = stack.enter_context(codes_writer(out, loaded.class_names, inputs))
         write_list = worklist and stack.enter_context(table_writer(worklist, inputs=inputs))
-        write_cases = cases and stack.enter_context(_codes_writer(cases, loaded, inputs))
+        write_cases = cases and stack.enter_context(codes_writer(cases, loaded.class_names, inputs))
         for batch in feed:
             codes = _codes(loaded, batch, keep)
-            write_codes(_for_registry(codes, batch) if _is_xml(out) else codes)
+            write_codes(_for_registry(codes, batch) if is_xml(out) else codes)
             if write_list:
                 write_list(predictions.worklist(codes, tasks, keep))
             reports.add(tasks, batch.decisions)
@@ -139,28 +139,6 @@ def _for_registry(codes: pd.DataFrame, batch: Answered) -> pd.DataFrame:
     date = batch.reports.get(find_name(DATE, batch.reports.columns))
     details = {ROLES["group"]: batch.reports["group"], DATE: date}
     return codes.assign(**details)[~batch.decisions.dismissed]
-
-
-def _is_xml(path: Path) -> bool:
-    return check_suffix(path, *TABLE_SUFFIXES, ".xml") == ".xml"
-
-
-@contextmanager
-def _codes_writer(
-    path: Path, model: Model, inputs: Iterable[Path | str]
-) -> Iterator[Callable[[pd.DataFrame], None]]:
-    if _is_xml(path):
-        with naaccr_writer(path, model.class_names, inputs=inputs) as write:
-            yield write
-    else:
-        with table_writer(path, inputs=inputs) as write:
-            yield lambda frame: write(_with_reports_joined(frame))
-
-
-def _with_reports_joined(frame: pd.DataFrame) -> pd.DataFrame:
-    if REPORTS not in frame or frame[REPORTS].dtype != object:
-        return frame
-    return frame.assign(**{REPORTS: frame[REPORTS].map("; ".join).astype("string")})
 
 
 def _case_notes(model: Model, cases: CodedCases) -> list[str]:

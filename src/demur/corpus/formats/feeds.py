@@ -7,7 +7,7 @@ from pathlib import Path
 
 from demur.base.errors import InputError
 from demur.corpus.feed.accessions import COLUMNS, KEY_PARTS, Accessions
-from demur.corpus.feed.spool import open_spool
+from demur.corpus.feed.spool import Spool, open_spool
 from demur.corpus.formats.fhir import FhirReader, is_fhir
 from demur.corpus.formats.hl7.messages import is_hl7
 from demur.corpus.formats.hl7.results import Hl7Reader
@@ -42,19 +42,26 @@ def open_messages(inputs: Sequence[MessageInput]) -> Table:
     return Table(table.path, COLUMNS, table.read, key_parts=KEY_PARTS)
 
 
+def read_messages_into(
+    accessions: Accessions, inputs: Sequence[MessageInput], spool: Spool, log: ReadLog
+) -> Iterator[Record]:
+    """Yields the reports that are plain text, and so need no merging."""
+    hl7, fhir = Hl7Reader(accessions, log), FhirReader(accessions, spool, log)
+    for each in inputs:
+        log.path = each.path
+        for found in each.contents(log):
+            if isinstance(found, MessageFile):
+                _read(fhir if found.is_fhir else hl7, found, log)
+            else:
+                yield found
+    hl7.finish()
+    fhir.finish()
+
+
 def _reports(inputs: Sequence[MessageInput], log: ReadLog) -> Iterator[Record]:
     with open_spool() as spool:
         accessions = Accessions(spool, log)
-        hl7, fhir = Hl7Reader(accessions, log), FhirReader(accessions, spool, log)
-        for each in inputs:
-            log.path = each.path
-            for found in each.contents(log):
-                if isinstance(found, MessageFile):
-                    _read(fhir if found.is_fhir else hl7, found, log)
-                else:
-                    yield found
-        hl7.finish()
-        fhir.finish()
+        yield from read_messages_into(accessions, inputs, spool, log)
         yield from accessions.reports()
 
 

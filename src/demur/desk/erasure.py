@@ -1,0 +1,72 @@
+"""The two ways in which history is lost: a patient is erased, or old texts are dropped."""
+
+import time
+
+from sqlalchemy import Connection, Row, delete, exists, null, select
+
+from demur.desk.folder import Desk
+from demur.desk.reports import load_report
+from demur.desk.search import of_patient, same_patient
+from demur.desk.store.schema import checks, erasures, messages, notes, reports, texts, tokens
+from demur.desk.store.values import get_settings, log_event
+
+DAY = 86_400
+_CHUNK = 100  # reports a transaction
+
+
+def reports_to_erase(db: Connection, name: str) -> list[Row]:
+    """A patient's, or else the report with this id, for texts that have no patient."""
+    if not (name := name.replace("\0", "").strip()):
+        return []
+    by_id = (reports.c.sent_id == name) & (reports.c.patient == "")
+    return list(db.execute(select(reports).where(of_patient(name) | by_id).order_by("number")))
+
+
+def erase(desk: Desk, number: int, user: str) -> bool:
+    """Delete this report's patient: all their reports, texts, messages, codes and notes. False if
+    SQLite's log may still hold some of that, until its next checkpoint.
+
+    What stays is a digest of each id, so that adding an old file does not bring them back, and
+    the audit's counts and the log of reads, which then name nobody.
+    """
+    with desk.exclusive(wait=False), desk.writing() as db:
+        one = load_report(db, number).row
+        own = same_patient(one) if one.patient_key else reports.c.number == number
+        rows = db.execute(select(reports).where(own)).all()
+        numbers = select(reports.c.number).where(own)
+        digests = {desk.digest(row.sent_id, row.patient_key) for row in rows}
+        db.execute(delete(erasures).where(erasures.c.digest.in_(digests)))
+        db.execute(erasures.insert(), [{"digest": digest} for digest in digests])
+        db.execute(checks.update().where(checks.c.report.in_(numbers)), {"disputed": False})
+        db.execute(delete(reports).where(own))
+        db.execute(tokens.update().values(search=null(), queue_filter=null()))  # they may name them
+        log_event(db, user, f"Erased a patient's {len(rows):,} reports.")
+    return desk.database.purge()
+
+
+def drop_old_texts(desk: Desk) -> int:
+    """With their messages and notes; the codes stay. A report that waits for a person keeps its
+    text until it is finished. Returns the number of reports.
+    """
+    with desk.reading() as db:
+        if (days := get_settings(db).keep_texts) is None:
+            return 0
+        is_due = (reports.c.received_at < time.time() - days * DAY) & reports.c.queue.is_(None)
+        has_text = exists().where(texts.c.report == reports.c.number, texts.c.text.is_not(None))
+        has_message = exists().where(
+            messages.c.report == reports.c.number, messages.c.content.is_not(None)
+        )
+        has_note = exists().where(notes.c.report == reports.c.number)
+        due = select(reports.c.number).where(is_due)
+        numbers = list(db.scalars(due.where(has_text | has_message | has_note)))
+    for start in range(0, len(numbers), _CHUNK):
+        with desk.writing() as db:
+            own = db.scalars(due.where(reports.c.number.in_(numbers[start : start + _CHUNK]))).all()
+            db.execute(texts.update().where(texts.c.report.in_(own)), {"text": None})
+            db.execute(messages.update().where(messages.c.report.in_(own)), {"content": None})
+            db.execute(delete(notes).where(notes.c.report.in_(own)))
+    if numbers:
+        with desk.writing() as db:
+            log_event(db, None, f"Dropped the texts of {len(numbers):,} reports.")
+        desk.database.purge()
+    return len(numbers)

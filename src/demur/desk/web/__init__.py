@@ -1,0 +1,1 @@
+"""The web application: pages for coders and managers, and a JSON API."""
