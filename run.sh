@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # ./run.sh [CORPUS]   run the pipeline on demo, tcga, newsgroups, or by default what params.yaml names
 # ./run.sh test       lint, types and tests
+# ./run.sh desk       the review desk, on the last run's model and test reports
 # ./run.sh ui         the MLflow UI on these runs
 # ./run.sh serve      the champion model, over HTTP on this machine
 # ./run.sh dvc ...    any DVC command
@@ -52,6 +53,26 @@ avoid_percent() {
   PATH="$venv/bin:$PATH"
 }
 
+reproduce() {
+  git rev-parse --git-dir >/dev/null 2>&1 || python -m dvc config --local core.no_scm true
+  python -m dvc repro "$@"
+}
+
+# Each model gets a desk of its own, so that a new run replaces nobody's codes.
+open_desk() {
+  [ -f work/model/model.json ] && [ -f work/data/test.parquet ] || reproduce tune
+  local desk name names=()
+  desk=work/desks/$(python -c 'import json; print(json.load(open("work/model/certificate.json"))["model_id"])')
+  if [ ! -f "$desk/desk.json" ]; then
+    while IFS= read -r name; do names+=(--names "$name"); done < <(
+      python -c 'import json; print(*json.load(open("work/inputs/params.json"))["report"]["names"], sep="\n")' | grep .
+    )
+    python -P -m demur desk init "$desk" --model work/model "${names[@]}" >/dev/null
+  fi
+  python -P -m demur desk add "$desk" work/data/test.parquet --text text --id id --group patient_id
+  exec python -P -m demur desk serve "$desk" --sign-in manager "$@"
+}
+
 case "${1:-}" in
 stage)
   avoid_percent
@@ -73,12 +94,14 @@ test)
 ui | serve)
   exec python -P -c "from demur.pipeline.stage import $1; $1()" "${@:2}"
   ;;
+desk)
+  open_desk "${@:2}"
+  ;;
 dvc)
   PATH="$PWD/pipelines:$PATH" exec pipelines/dvc "${@:2}"
   ;;
 *)
-  git rev-parse --git-dir >/dev/null 2>&1 || python -m dvc config --local core.no_scm true
-  DEMUR_CORPUS=${1:-} python -m dvc repro
+  DEMUR_CORPUS=${1:-} reproduce
   echo "Done. Open work/report.html"
   ;;
 esac

@@ -1,5 +1,6 @@
 """The command line. A command imports its workflow only when it runs, so help is instant."""
 
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import fields
 from functools import wraps
@@ -436,9 +437,9 @@ def desk_user(**options: Any) -> object:
     from demur.desk.commands import user
 
     def ask_password() -> str:
-        if (given := click.get_text_stream("stdin")).isatty():
+        if sys.stdin.isatty():
             return click.prompt("Password", hide_input=True, confirmation_prompt=True)
-        return given.readline().rstrip("\r\n")
+        return sys.stdin.readline().rstrip("\r\n")
 
     return user(ask_password=ask_password, **options)
 

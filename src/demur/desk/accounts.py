@@ -52,7 +52,7 @@ class User(NamedTuple):
 
 
 def all_users(db: Connection) -> list[Row]:
-    return list(db.execute(select(users.c["name", "role", "active"]).order_by(users.c.name)))
+    return list(db.execute(select(*users.c["name", "role", "active"]).order_by(users.c.name)))
 
 
 def find_user(db: Connection, name: str) -> Row | None:

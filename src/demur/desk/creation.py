@@ -8,6 +8,7 @@ from pathlib import Path
 from demur.base.errors import InputError
 from demur.base.files import replacing_folder
 from demur.classifier.storage import load_model
+from demur.corpus.synthetic.names import demo_names
 from demur.desk.code_lists import read_name_tables
 from demur.desk.deployments import deploy, install
 from demur.desk.folder import MARKER, Desk
@@ -23,6 +24,8 @@ def create_desk(
     settings: DeskSettings | None = None,
 ) -> None:
     loaded, tables = load_model(model), read_name_tables(names)
+    if loaded.synthetic and not tables:
+        tables = [demo_names()]
     with new_desk(folder, database) as desk:
         description = install(desk, loaded)
         with desk.writing() as db:

@@ -190,7 +190,7 @@ class Filing:
 
 def _namesakes(db: Connection, arrivals: Sequence[Arrival]) -> dict[str, list[Row]]:
     names = ("number", "id", "sent_id", "laboratory", "patient_key", "state", "sampled", "version")
-    query = select(reports.c[names], texts.c.digest).join(texts)
+    query = select(*reports.c[names], texts.c.digest).join(texts)
     query = query.where(reports.c.sent_id.in_([each.id for each in arrivals]))
     found = defaultdict(list)
     for row in db.execute(query.order_by(texts.c.report, texts.c.version)):

@@ -37,7 +37,7 @@ def history_of(
             what, given = "Took back their last save", {}
         if not blind or (row.blind and row.user == viewer):
             entries.append(HistoryEntry(row.at, row.user, what, given))
-    arrivals = db.execute(select(texts.c["version", "at"]).where(texts.c.report == report.number))
+    arrivals = db.execute(select(*texts.c["version", "at"]).where(texts.c.report == report.number))
     for version, at in arrivals:
         entries.append(HistoryEntry(at - 1e-3, "", "Corrected" if version > 1 else "Arrived", {}))
     return sorted(entries, key=lambda each: each.at)

@@ -155,7 +155,7 @@ def questions(db: Connection) -> list[Row]:
     """The oldest, each with who asked. Its words are read on the report's page, which is logged."""
     asked = select(func.max(notes.c.number)).filter_by(kind="question")
     latest = asked.where(notes.c.report == reports.c.number).correlate(reports).scalar_subquery()
-    query = select(reports.c["number", "id"], notes.c["user", "at"])
+    query = select(*reports.c["number", "id"], *notes.c["user", "at"])
     query = query.join(notes, notes.c.number == latest).where(reports.c.queue == Queue.MANAGER)
     return list(db.execute(query.order_by(reports.c.received_at).limit(LISTED)))
 
@@ -163,7 +163,9 @@ def questions(db: Connection) -> list[Row]:
 def _savings(db: Connection) -> Savings:
     arrived = db.scalar(select(func.sum(intake.c.reports))) or 0
     finished = reports.c.state.in_(FINISHED_BY_MODEL), reports.c.sampled == false()
-    latest = select(codings.c["seconds", "blind"]).order_by(codings.c.at.desc()).limit(PACE_REPORTS)
+    latest = (
+        select(*codings.c["seconds", "blind"]).order_by(codings.c.at.desc()).limit(PACE_REPORTS)
+    )
     # Longer than a lease, it was a break and not work.
     timed = [row for row in db.execute(latest) if row.seconds and row.seconds < LEASE_SECONDS]
     blind = [row for row in timed if row.blind]

@@ -25,10 +25,10 @@ def next_report(desk: Desk, user: str, only: ReportFilter | None = None) -> int 
         if not candidates:
             return None
         with desk.writing() as db:
-            still_free = select(reports.c["number", "queue"]).where(
+            still_free = select(*reports.c["number", "queue"]).where(
                 reports.c.number.in_(candidates), ~_is_held_by_another(user)
             )
-            queues = dict(db.execute(still_free).all())
+            queues: dict[int, str | None] = dict(db.execute(still_free).all())
             for number in candidates:
                 if queues.get(number) in (Queue.ORDINARY, Queue.BLIND):
                     take(db, load_report(db, number), user)

@@ -104,7 +104,7 @@ def of_patient(name: str) -> ColumnElement[bool]:
 
 
 def same_patient(row: Row) -> ColumnElement[bool]:
-    """For a report that has one. Letter case does not tell patients apart, but an authority does."""
+    """For a report that has one. An authority tells patients apart, and letter case does not."""
     in_full = func.lower(reports.c.patient) == func.lower(row.patient)
     return and_(reports.c.patient_key == row.patient_key, in_full)
 

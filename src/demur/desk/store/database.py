@@ -98,6 +98,7 @@ def database_url(name: str | None, default: Path) -> URL:
 
 def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
     connection.isolation_level = None  # transactions are begun above, so that they cover reads too
+    connection.execute("PRAGMA page_size=8192")  # a report of 2 KB would waste half a default page
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
 

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Row
 
 from demur.base.errors import InputError
-from demur.corpus.column_names import ColumnNames
 from demur.desk import accounts, erasure, history
 from demur.desk.settings import DeskSettings
 from demur.desk.store.values import SETTINGS, get_settings, log_event, set_value
@@ -29,8 +27,7 @@ def upload() -> ResponseReturnValue:
     with _refusals_flashed():
         if not (file := request.files.get("file")):
             raise InputError("Choose a file first.")
-        named = {name: request.form.get(name) or None for name in ("text", "id", "group")}
-        for line in str(jobs.add_upload(file.stream, replace(ColumnNames(), **named))).splitlines():
+        for line in str(jobs.add_upload(file.stream, request.form)).splitlines():
             flash(line)
     return _to("files")
 

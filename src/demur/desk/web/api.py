@@ -1,13 +1,11 @@
 """JSON for the nightly job. It signs in with a manager's token."""
 
 import time
-from dataclasses import replace
 
 from flask import Blueprint, Response, jsonify, request
 
 from demur.base.errors import InputError
 from demur.base.records import to_plain
-from demur.corpus.column_names import ColumnNames
 from demur.desk.deployments import current_model
 from demur.desk.export import code_record
 from demur.desk.filing import Filed
@@ -22,7 +20,6 @@ from demur.desk.web.context import desk, number_argument, user
 pages = Blueprint("api", __name__, url_prefix="/api")
 
 PAGE = 1000
-_COLUMNS = ("text", "id", "group", "case", "encoding")
 _SUSPENSION = ("number", "cause", "promise", "code", "laboratory", "evidence", "at")
 
 
@@ -31,8 +28,7 @@ def add() -> Response:
     """The body is the file, or a form that has it as `file`."""
     is_form = request.mimetype == "multipart/form-data"
     content = request.files["file"].stream if is_form else request.stream
-    columns = replace(ColumnNames(), **{name: request.args.get(name) for name in _COLUMNS})
-    result = jobs.add_upload(content, columns)
+    result = jobs.add_upload(content, request.args)
     counts = {outcome.value: result.reports[outcome] for outcome in Filed}
     return jsonify(counts | {"notes": result.notes, "suspensions": result.suspensions})
 

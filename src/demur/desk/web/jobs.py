@@ -3,7 +3,7 @@
 import multiprocessing
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeVar
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from demur.desk.adding import AddResult
 
 T = TypeVar("T")
+_COLUMN_OPTIONS = ("text", "id", "group", "case", "encoding")
 FORMATS, SCRATCH_PREFIX = ("csv", "xlsx", "parquet", "xml"), ".demur-transfer-"
 
 
@@ -34,8 +35,10 @@ def in_own_process(work: Callable[..., T], *arguments: Any) -> T:
             ) from None
 
 
-def add_upload(content: IO[bytes], columns: ColumnNames) -> "AddResult":
+def add_upload(content: IO[bytes], options: Mapping[str, str]) -> "AddResult":
     """The file's own name may be a patient's, and is not used. Its content tells its format."""
+    named: dict[str, Any] = {name: options.get(name) or None for name in _COLUMN_OPTIONS}
+    columns = ColumnNames(**named)
     with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=desk.folder) as scratch:
         path = Path(scratch, "upload")
         with path.open("wb") as file:
