@@ -10,9 +10,6 @@ import pandas as pd
 from demur.abstention.novelty import NoveltyGate
 
 LOW = 0.15  # this share of a class's coded reports have what counts as low familiarity
-USUAL = (
-    0.92  # is never low: among reports from one template, a harmless change would pass for drift
-)
 PRIOR = 10  # reports; a class with few is taken to be like the task's others
 
 
@@ -52,10 +49,7 @@ class Baseline:
         return cls(
             (np.bincount(guesses, minlength=classes) / len(guesses)).tolist(),
             by_class(np.mean, declined, np.ones_like(coded)).max(0).tolist(),
-            by_class(partial(np.quantile, q=LOW), familiarity, coded)
-            .min(0)
-            .clip(max=USUAL)
-            .tolist(),
+            by_class(partial(np.quantile, q=LOW), familiarity, coded).min(0).tolist(),
         )
 
     @classmethod

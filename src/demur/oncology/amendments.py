@@ -20,13 +20,32 @@ def changes_diagnosis(report: Report, tables: CueTables) -> bool:
             if subject >= 0 and cue_before(report.matches, at, cues.NEGATES, 2) < 0:
                 report.evidence[at] = report.evidence[subject] = True
                 return True
-    for mention in report.mentions:
-        if mention.affirmed and mention.section == cues.ADDENDUM:
-            if not _contradicts(report, mention, tables):
-                return False
-            show(report, mention)
-            return True
-    return False
+    retraction, diagnosed = -1, False
+    for number, mention in enumerate(report.mentions):
+        if mention.section != cues.ADDENDUM:
+            diagnosed |= mention.affirmed
+        elif mention.affirmed:
+            retraction = number if _contradicts(report, mention, tables) else -1
+            break
+        elif diagnosed and retraction < 0 and _retracts(report, mention):
+            retraction = number
+    if retraction >= 0:
+        show(report, report.mentions[retraction])
+    return retraction >= 0
+
+
+@subroutine
+def _retracts(report: Report, denied: Record) -> bool:
+    """Whether an addendum negates a cancer, and is not about the nodes or margins."""
+    roles = 0
+    for at, match in enumerate(report.matches):
+        roles |= match.role * (report.sections[at] == cues.ADDENDUM)
+    negated = denied.cue >= 0 and report.matches[denied.cue].role & (
+        cues.NEGATES | cues.NEGATES_BACK
+    )
+    return negated and not roles & (
+        cues.INCIDENTAL | cues.METASTATIC | cues.PROCEDURE | cues.FEATURE
+    )
 
 
 @subroutine
@@ -50,7 +69,7 @@ def _what_changes(matches: np.ndarray, at: int) -> int:
 def _contradicts(report: Report, added: Record, tables: CueTables) -> bool:
     """Whether a diagnosis was made, and none of its cancers is the added one."""
     new = tables.families[added.family]
-    diagnosed = deciding_section(report, added.match) == cues.DIAGNOSIS
+    diagnosed = deciding_section(report, added.match) > cues.REMARKS
     for mention in report.mentions:
         if mention.affirmed and mention.section != cues.ADDENDUM:
             old, diagnosed = tables.families[mention.family], True

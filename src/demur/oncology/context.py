@@ -25,6 +25,8 @@ def cue_before(matches: np.ndarray, at: int, wanted: int, reach: int) -> int:
             break
         if match.role & wanted and not (apart and match.role & (cues.ANSWERS_NO | cues.ORGAN)):
             return other
+        if apart and match.first and match.role & cues.NEGATES_BACK and wanted & cues.NEGATES:
+            return other  # "Not seen: carcinoma"
         if match.role & cues.ENDS or apart:
             break
     return -1

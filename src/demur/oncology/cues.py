@@ -21,8 +21,8 @@ MOST_PHRASES, MOST_NAMES = 200_000, 62  # organs and lineages are sets of bits
     ENDS, FEATURE, NEGATES, NEGATES_BACK, ANSWERS_NO, QUESTIONS, QUESTIONS_BACK, DATES, DATES_BACK,
     METASTATIC, ORIGIN, CONCLUDES_METASTASIS, EXTENSION, STATES_MULTIPLE,
     CHANGE_SUBJECT, CHANGE_VERB, STATES_CHANGE, INCIDENTAL, CONJUNCTION, STAGED, SEPARATE,
-    DESCRIBES, RESTATES,
-) = (2 ** np.arange(32)).tolist()  # fmt: skip
+    DESCRIBES, RESTATES, FORM,
+) = (2 ** np.arange(33)).tolist()  # fmt: skip
 TERM = CANCER | UNCOLLECTED
 _ROLES = {
     "words.ignored": 0,
@@ -33,6 +33,7 @@ _ROLES = {
     "words.procedures": PROCEDURE,
     "words.conjunctions": CONJUNCTION,
     "words.descriptions": DESCRIBES,
+    "words.forms": FORM,
     "words.stages": STAGED,
     "context.ends": ENDS,
     "context.features": FEATURE,
@@ -54,8 +55,9 @@ _ROLES = {
     "changed_diagnosis.restatements": RESTATES,
     "changed_diagnosis.statements": STATES_CHANGE,
 }
-SECTIONS = ("history", "remarks", "description", "diagnosis", "addendum")  # by rising weight
-HISTORY, REMARKS, DESCRIPTION, DIAGNOSIS, ADDENDUM = range(len(SECTIONS))
+# The first five by rising weight.
+SECTIONS = ("history", "remarks", "description", "diagnosis", "addendum", "specimen")
+HISTORY, REMARKS, DESCRIPTION, DIAGNOSIS, ADDENDUM, SPECIMEN = range(len(SECTIONS))
 UNKNOWN_ORGAN = 1  # the bit of the organ ""
 
 PHRASE = np.dtype([("role", "i8"), ("organs", "i8"), ("family", "i4"), ("section", "i4")])

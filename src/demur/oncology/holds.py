@@ -13,6 +13,8 @@ from demur.oncology.cues import CueTables
 from demur.oncology.mentions import MENTION, Report, deciding_section, find_mentions, show
 from demur.oncology.primaries import has_several_primaries, is_metastasis, mark_metastases
 
+_ASIDES = cues.INCIDENTAL | cues.METASTATIC
+
 
 class Hold(IntEnum):
     NONE = 0
@@ -54,7 +56,7 @@ def hold_of(
     if changes_diagnosis(report, tables):
         return Hold.CHANGED_DIAGNOSIS.value
     staged = _is_staged(report)
-    if staged and not count and not _has_benign_finding(report):  # a form that names no cancer
+    if _is_bare_checklist(report, staged):
         return Hold.NONE.value
     affirmed, collected = _keep_diagnosed(report, staged)
     if not collected:
@@ -81,7 +83,7 @@ def _keep_diagnosed(report: Report, staged: bool) -> tuple[int, int]:
     for mention in report.mentions:
         described += mention.affirmed and mention.section >= section and mention.described
         denied += not mention.affirmed and mention.section != cues.HISTORY
-    in_passing = not (staged or described) and (denied > 0 or _has_benign_finding(report))
+    in_passing = not (staged or described) and (denied > 0 or _has_role(report, cues.BENIGN))
     affirmed = collected = 0
     for mention in report.mentions:
         mention.affirmed = mention.affirmed and mention.section >= section and not in_passing
@@ -100,11 +102,23 @@ def _is_staged(report: Report) -> bool:
 
 
 @subroutine
-def _has_benign_finding(report: Report) -> bool:
+def _is_bare_checklist(report: Report, staged: bool) -> bool:
+    """Whether it stages a tumour, and speaks of cancer only in the nodes and margins."""
+    if not len(report.mentions) and not _has_role(report, cues.BENIGN):
+        return staged or _has_role(report, cues.FORM)
+    for mention in report.mentions:
+        aside = sentence_roles(report.matches, mention.match, REACH) & _ASIDES
+        if mention.affirmed or not aside:
+            return False
+    return staged
+
+
+@subroutine
+def _has_role(report: Report, wanted: int) -> bool:
     roles = 0
-    for match in report.matches:
-        roles |= match.role
-    return roles & cues.BENIGN > 0
+    for at, match in enumerate(report.matches):
+        roles |= match.role * (report.sections[at] != cues.HISTORY)
+    return roles & wanted > 0
 
 
 @subroutine
@@ -113,9 +127,9 @@ def _has_diagnosis_line(report: Report) -> bool:
     matches = report.matches
     for mention in report.mentions:
         at = mention.match
-        listed = at + 1 < len(matches) and matches[at + 1].comma
-        opens = listed and (matches[at].first or (mention.leading and mention.part >= 0))
-        described = sentence_roles(matches, at, REACH) & cues.DESCRIBES
-        if mention.affirmed and described and (opens or mention.formal):
+        listed = matches[at].first and at + 1 < len(matches) and matches[at + 1].comma
+        under_heading = mention.leading and mention.part >= 0
+        described = mention.formal or sentence_roles(matches, at, REACH) & cues.DESCRIBES
+        if mention.affirmed and described and (listed or under_heading):
             return True
     return False

@@ -23,6 +23,7 @@ MENTION = np.dtype(
         ("side", "i8"),
         ("organ", "i8"),  # in which it is
         ("formal", "?"),  # it follows a formal heading closely
+        ("headed", "?"),  # or any heading with an organ
         ("described", "?"),  # it reads as a finding, and not as a remark in passing
         ("leading", "?"),  # it is the first cancer under its heading
         ("stated", "?"),  # its own sentence names the organ
@@ -94,7 +95,7 @@ def _nodes_follow(matches: np.ndarray, at: int) -> int:
 
 
 @subroutine
-def _locate(matches: np.ndarray, mention: Record, named: int, tables: CueTables) -> None:
+def _locate(matches: np.ndarray, mention: Record, named: int, main: int, tables: CueTables) -> None:
     """Settle a mention's organ, and whether it arose there. `named` are its specimen's organs."""
     at, family = mention.match, tables.families[mention.family]
     known, secondary = named & ~tables.incidental, tables.incidental | tables.restricted
@@ -116,7 +117,8 @@ def _locate(matches: np.ndarray, mention: Record, named: int, tables: CueTables)
     elif cue < 0 and family.implied and not mention.organ & (family.implied | secondary):
         shared = family.implied & known if mention.formal else family.implied
         mention.organ = shared & -shared if shared else mention.organ
-    if cue < 0 and not mention.organ & (family.arises_in | tables.incidental & ~tables.restricted):
+    hosts = family.arises_in | tables.incidental & ~tables.restricted
+    if cue < 0 and not mention.organ & hosts and not family.implied & main & ~UNKNOWN_ORGAN:
         cue = max(place, mention.part, 0)
     mention.metastatic, mention.cue = cue >= 0, cue
     in_situ = cue_beside(matches, at, cues.IN_SITU, 1, 0) >= 0
@@ -136,8 +138,9 @@ def _read_mention(
     mention.family, mention.part = tables.phrases[match.phrase].family, specimen.match
     mention.organ = specimen.organ if specimen.organ and (near or main == UNKNOWN_ORGAN) else main
     mention.formal = specimen.formal and near
+    mention.headed = near and specimen.organ > 0 and matches[specimen.match].label
     mention.side = specimen.side * near or sentence_roles(matches, at, 0) & (cues.LEFT | cues.RIGHT)
-    opens = match.first or mention.formal or (mention.section >= cues.DIAGNOSIS and match.gap < 4)
+    opens = match.early or mention.formal
     around = sentence_roles(matches, at, REACH)
     mention.described = opens or around & (cues.DESCRIBES | cues.UNCOLLECTED) > 0
     mention.extension = cue_before(matches, at, cues.EXTENSION, REACH) >= 0
@@ -145,7 +148,7 @@ def _read_mention(
     mention.affirmed = mention.cue < 0 and mention.section != cues.HISTORY
     mention.metastatic = mention.stated = mention.collected = False
     if mention.affirmed:
-        _locate(matches, mention, specimen.named, tables)
+        _locate(matches, mention, specimen.named, main, tables)
 
 
 @subroutine
@@ -159,16 +162,17 @@ def find_mentions(
     for at, match in enumerate(matches):
         phrase = tables.phrases[match.phrase]
         if heads_section(matches, at):
-            if section != cues.ADDENDUM or phrase.section != cues.REMARKS:
+            if phrase.section == cues.SPECIMEN:
+                section = max(section, cues.REMARKS)
+            elif section != cues.ADDENDUM or phrase.section != cues.REMARKS:
                 section, section_start = phrase.section, match.end
         elif not at or match.clause != matches[at - 1].clause or heads_section(matches, at - 1):
             read = read_specimen(matches, at, tables)
             if section == cues.HISTORY and match.start > section_start + HISTORY_LENGTH:
                 section = cues.DESCRIPTION
-            plain = section == cues.DESCRIPTION and match.label and read.organ & ~secondary
             resumes = section != cues.ADDENDUM and (section != cues.REMARKS or diagnosing)
-            if plain or (read.formal and resumes):  # after a note on the specimen before, say
-                section = cues.DIAGNOSIS
+            if read.formal and match.label and resumes:  # after a note on the specimen before, say
+                section = cues.DIAGNOSIS if diagnosing else cues.DESCRIPTION
             # A time, as in "Left breast, 2:00, core:", divides a heading.
             same = specimen.match >= 0 and matches[specimen.match].sentence == match.sentence
             if (read.organ or (read.formal and not same)) and section != cues.HISTORY:

@@ -17,7 +17,7 @@ def mark_metastases(report: Report, tables: CueTables) -> int:
         if mention.affirmed and mention.metastatic and not primaries:
             part, organ = mention.part, mention.organ
         elif mention.affirmed and organ and not primaries:
-            named = mention.stated or mention.formal or organ & tables.incidental
+            named = mention.stated or mention.part != part or organ & tables.incidental
             elsewhere = named and not mention.organ & (organ | UNKNOWN_ORGAN)
             mention.metastatic = not (elsewhere or (mention.formal and mention.part != part))
         primaries += _is_primary(mention)
@@ -100,4 +100,6 @@ def _are_two(report: Report, first: Record, second: Record, tables: CueTables) -
     near = tables.restricted & (first.organ | second.organ) or first.organ & region_of(
         second.organ, tables
     )
-    return two_specimens and not (same_type or near)
+    specific = not other.lineages & other.lineages - 1  # unlike a checklist's "Skin: carcinoma"
+    headed = first.headed and second.headed and first.leading and second.leading and specific
+    return (two_specimens or headed) and not (same_type or near)

@@ -33,7 +33,7 @@ def heads_section(matches: np.ndarray, at: int) -> bool:
 def read_specimen(matches: np.ndarray, first: int, tables: CueTables) -> Specimen:
     """The clause that starts at a match, as a specimen's heading: "Left lung, biopsy:"."""
     organ = named = side = words = 0
-    procedure = listed = joined = False
+    procedure = listed = joined = closes = False
     for at in range(first, len(matches)):
         match, organs = matches[at], tables.phrases[matches[at].phrase].organs
         words += match.gap * (at > first)
@@ -50,7 +50,8 @@ def read_specimen(matches: np.ndarray, first: int, tables: CueTables) -> Specime
             organ = organs & -organs
         named, side = named | organs, side | match.role & (cues.LEFT | cues.RIGHT)
         procedure = procedure or match.role & cues.PROCEDURE > 0
-    formal = matches[first].label and (procedure or (side > 0 and organ > 0))
+        closes = match.role & cues.PROCEDURE > 0 and match.last and organ > 0  # a line of its own
+    formal = closes or (matches[first].label and (procedure or (side > 0 and organ > 0)))
     return Specimen(
         first, organ * (matches[first].label or procedure or listed), named, side, formal
     )

@@ -34,6 +34,7 @@ MATCH = np.dtype(
         ("gap", np.int32),  # words since the match before, other than connectives
         ("comma", np.bool_),  # one, or a bracket, has come since that match
         ("first", np.bool_),  # in its clause
+        ("early", np.bool_),  # among its clause's first words, or in one that follows a label
         ("last", np.bool_),
         ("label", np.bool_),  # its clause ends in a colon or a dash
         ("capital", np.bool_),
@@ -41,6 +42,7 @@ MATCH = np.dtype(
     ],
     align=True,
 )
+EARLY = 4  # tokens
 _ENTRY = np.dtype([("role", "i8"), ("number", "i4"), ("joins", "?")], align=True)
 _EMPTY, _PREFIX = -2, -1  # in the table, in place of a phrase's number
 _MIX = 0x9E3779B97F4A7C15
@@ -156,7 +158,7 @@ def _find(
 ) -> int:
     """Write one text's matches to the start of `found`, and count them."""
     count = at = sentence = clause = gap = clause_start = clause_first = between = 0
-    joined = cased = False
+    joined = cased = labelled = False
     while at < len(words):
         mark = marks[at]
         boundary = _NONE
@@ -166,7 +168,7 @@ def _find(
             for earlier in found[clause_first:count]:
                 earlier.last, earlier.label = earlier.end == at, boundary == _CLAUSE
             sentence, clause = sentence + (boundary == _SENTENCE), clause + 1
-            clause_start, clause_first = at, count
+            clause_start, clause_first, labelled = at, count, boundary == _CLAUSE
         cased, between = cased or mark & UPPER > 0, between | mark
         phrase, end = _longest(words, marks, at, keys, values)
         joined = phrase >= 0 and entries[phrase].joins
@@ -177,6 +179,7 @@ def _find(
             match.sentence, match.clause, match.gap = sentence, clause, gap
             match.comma, match.capital = between & COMMA > 0, mark & UPPER > 0
             match.first, match.last, match.label = at == clause_start, end == len(words), False
+            match.early = labelled or at < clause_start + EARLY
             match.queried = (mark | after) & QUERY > 0
             count, gap, between = count + 1, 0, 0
         gap, at = gap + (phrase < 0), end

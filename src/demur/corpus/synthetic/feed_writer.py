@@ -54,7 +54,9 @@ class _BoilerplateWriter(Writer):
 class FeedWriter:
     def __init__(self, rng: Random) -> None:
         self._rng = rng
-        self._ordinary, self._boilerplate = Writer(rng), _BoilerplateWriter(rng)
+        # Another seed is other patients of the same laboratories, and so no drift.
+        self._ordinary = Writer(rng, same_wordings=True)
+        self._boilerplate = _BoilerplateWriter(rng, same_wordings=True)
         self._fill = self._boilerplate.fill
 
     def issues(self, specimen: Specimen) -> list[Issue]:

@@ -56,8 +56,9 @@ def sentence_case(text: str) -> str:
 
 
 class Writer:
-    def __init__(self, rng: Random) -> None:
-        self.rng = rng
+    def __init__(self, rng: Random, same_wordings: bool = False) -> None:
+        """With `same_wordings`, writers with other seeds draw from the same pools."""
+        self.rng, self.same_wordings = rng, same_wordings
         self.pools: dict[str, list[str]] = {}
 
     def write(self, tumour: Tumour, statement: Statement) -> str:
@@ -160,7 +161,8 @@ class Writer:
     def _say(self, template: str) -> str:
         pool = self.pools.get(template)
         if pool is None:
-            pool = self.pools[template] = [expand(template, self.rng) for _ in range(VARIANTS)]
+            rng = Random(template) if self.same_wordings else self.rng
+            pool = self.pools[template] = [expand(template, rng) for _ in range(VARIANTS)]
         return pool[int(self.rng.random() * VARIANTS)]
 
     def _one(self, key: str) -> str:
