@@ -51,6 +51,7 @@ remedies:
 tune:
   accuracy: 0.97        # the promise, or one a task, as {a: 0.99, b: 0.95}
   sensitivity: 0.99     # the share of reportable reports that must not be dismissed
+  required: null        # the tasks that a report needs to pass unseen, as [a, b]; null: all
 
 evaluate:
   by: []

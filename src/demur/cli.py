@@ -188,6 +188,9 @@ def check(**options: Any) -> object:
     help="The promised accuracy, for all tasks or by task: a=0.99,b=0.95.",
 )
 @setting(TuningSettings, "sensitivity", "The share of reportable texts that must not be dismissed.")
+@click.option(
+    "--required", multiple=True, metavar="A,B", help="The tasks that `auto` needs. [default: all]"
+)
 @hold_options
 @setting(TrainingSettings, "mode", "How abstention is learnt: held_out, joint or none.")
 @setting(TrainingSettings, "networks", "How many to average. More are slower, and may code more.")
@@ -202,6 +205,7 @@ def train(
     from demur.classifier.classifier import Classifier
     from demur.workflows.train import train
 
+    settings["required"] = list(_names(settings["required"])) or None
     return train(Classifier(_accuracy(accuracy), **settings), data, columns, out)
 
 

@@ -30,6 +30,10 @@ class Certificate:
     screening: ScreeningResult | None = None  # where the model dismisses reports
     for_cases: CaseCertificate | None = None  # None if too few held-out cases had several reports
 
+    @property
+    def auto_promise(self) -> float:
+        return float(np.array(list(self.promises.values()))[self.policy.required].min())
+
     @classmethod
     def issue(
         cls,

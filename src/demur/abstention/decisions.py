@@ -49,13 +49,6 @@ class Decisions(Rows):
         return self.auto | self.dismissed
 
 
-def expected_errors(reasons: np.ndarray, confidence: np.ndarray) -> np.ndarray:
-    """A report's expected number of wrong codes; infinite unless all that applies is coded."""
-    coded = reasons == Reason.CODED
-    complete = (coded | (reasons == Reason.NOT_APPLICABLE)).all(1) & coded.any(1)
-    return np.where(complete, ((1 - confidence) * coded).sum(1), np.inf)
-
-
 def wholly_right(reasons: np.ndarray, guesses: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Whether every label present was coded, and coded correctly."""
     return ((labels < 0) | ((reasons == Reason.CODED) & (guesses == labels))).all(1)

@@ -96,8 +96,9 @@ class DriftCheck:
                 rows &= names == each.laboratory
             reasons[rows, each.task] = Reason.DRIFT
         reasons = self.policy.propagate(reasons, guesses)
-        same = (reasons == decisions.reasons).all(1)
-        auto, dismissed = decisions.auto & same, decisions.dismissed & same
+        same = reasons == decisions.reasons
+        auto = decisions.auto & same[:, self.policy.required].all(1)
+        dismissed = decisions.dismissed & same.all(1)
         return replace(decisions, reasons=reasons, auto=auto, dismissed=dismissed)
 
     def _fails(self, counts: np.ndarray) -> np.ndarray:

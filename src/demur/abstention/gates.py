@@ -1,5 +1,6 @@
 """The checks that do not depend on alpha, and the head's estimate of each guess."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from demur.abstention.decisions import Reason
 from demur.abstention.head import Head
 from demur.abstention.held_out import HeldOut
 from demur.abstention.novelty import NoveltyGate
+from demur.abstention.settings import PolicySettings
 from demur.abstention.structure import Dependency, Exemption, find_exemptions
 from demur.abstention.summary import ScoreSummary
 from demur.base.rows import Rows
@@ -34,14 +36,18 @@ class Gates:
 
     @classmethod
     def fit(
-        cls, held_out: HeldOut, class_counts: list[int], dependencies: list[Dependency]
+        cls,
+        held_out: HeldOut,
+        class_counts: list[int],
+        dependencies: list[Dependency],
+        settings: Sequence[PolicySettings],
     ) -> "Gates":
         heads, novelty, labelled = [], [], held_out.labels >= 0
         for task, known in enumerate(labelled.T):
             own = known, task
             guesses = held_out.guesses[own]
             right = guesses == held_out.labels[own]
-            heads.append(Head.fit(held_out.head_inputs[own], held_out.losses[own], ~right))
+            heads.append(Head.of_task(held_out, task, settings[task].ridge))
             features = held_out.novelty_features[own]
             novelty.append(NoveltyGate.fit(features, guesses, right, class_counts[task]))
         passed = ~held_out.held.any(1)

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from scipy.special import expit
 
+from demur.abstention.held_out import HeldOut
 from demur.base.loss import abstention_loss
 
 FITTED_ALPHA = 0.01  # the least loss that the head can expect
 LOSS_CAP = 3.0  # or a few wrong labels would steer the fit
-RIDGE = 20.0
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,16 @@ class Head:
     calibration: list[float]  # slope and intercept from that logit to the logit of being wrong
 
     @classmethod
-    def fit(cls, inputs: np.ndarray, losses: np.ndarray, wrong: np.ndarray) -> "Head":
+    def of_task(cls, held_out: HeldOut, task: int, ridge: float) -> "Head":
+        own = held_out.labels[:, task] >= 0, task
+        wrong = held_out.guesses[own] != held_out.labels[own]
+        return cls.fit(held_out.head_inputs[own], held_out.losses[own], wrong, ridge)
+
+    @classmethod
+    def fit(cls, inputs: np.ndarray, losses: np.ndarray, wrong: np.ndarray, ridge: float) -> "Head":
         h, errors = torch.tensor(losses.clip(max=LOSS_CAP)), torch.tensor(wrong).double()
         weights = _fit_linear(
-            inputs, lambda z: abstention_loss(h, z, FITTED_ALPHA) / FITTED_ALPHA, RIDGE
+            inputs, lambda z: abstention_loss(h, z, FITTED_ALPHA) / FITTED_ALPHA, ridge
         )
         log_loss = torch.nn.BCEWithLogitsLoss(reduction="none")
         odds = _linear(inputs, weights)[:, None]
@@ -36,7 +42,8 @@ class Head:
 
     def predict(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each prediction's expected loss, and its chance of being right."""
-        odds = _linear(inputs, self.weights).clip(-30, 30)
+        known = inputs[:, : len(self.weights) - 1]  # inputs that are newer than the head come last
+        odds = _linear(known, self.weights).clip(-30, 30)
         return FITTED_ALPHA * (1 + np.exp(odds)), expit(-_linear(odds[:, None], self.calibration))
 
 

@@ -93,6 +93,13 @@ class Screen:
         others = negative & (np.arange(labels.shape[1]) != self.task)
         return np.where(others, np.where(passed, wrong, -1), labels).astype(labels.dtype)
 
+    def screened(self, held_out: HeldOut, class_counts: list[int]) -> HeldOut:
+        """With its holds, and with a label that no guess matches where a negative passes."""
+        held_out = self.apply(held_out)
+        labels = self.relabel(held_out.labels, held_out.held == 0, class_counts)
+        losses = np.where(labels >= class_counts, np.inf, held_out.losses)
+        return replace(held_out, labels=labels, losses=losses)
+
     def result(self, held_out: HeldOut, dismissed: np.ndarray, promise: float) -> ScreeningResult:
         once = self._once_each(held_out)
         if self.least_margin is None:

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from demur.abstention import bound
-from demur.abstention.settings import MARGIN
+from demur.abstention import bound, sequence
+from demur.abstention.settings import MARGIN, PolicySettings
 
-TRIALS = 6
+if TYPE_CHECKING:
+    import optuna
+
+TRIALS = 16
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Trial:
     accuracy: float
     lower_bound: float
     feasible: bool
+    settings: PolicySettings | None = None  # if they were searched too, on patients set apart
 
 
 @dataclass(frozen=True)
@@ -99,8 +104,8 @@ def choose(
     curve: ThresholdCurve, promise: float, seed: int, allowed: np.ndarray | bool = True
 ) -> TuningResult | None:
     """Of the certified thresholds, the most coverage at the aim or, failing that, most accuracy."""
-    shares = bound.starting_shares(curve.patients_expected, curve.patients, promise)
-    certified = bound.fixed_sequence_test(curve.patients_right, curve.patients, shares, promise)
+    plan = sequence.best_plan(curve.patients_expected, curve.patients, promise)
+    certified = sequence.certified(curve.patients_right, curve.patients, plan, promise)
     accuracy = curve.right / curve.kept.clip(min=1)
     certified &= accuracy >= promise  # or patients with many reports could hide many errors
     certified &= allowed
@@ -116,12 +121,12 @@ def choose(
 def explain_failure(curve: ThresholdCurve, promise: float) -> TuningResult:
     """Tell a corpus that is too small from a model that is too weak, by the highest bound."""
     # A lucky handful would promise too much.
-    enough = curve.patients >= min(bound.FIRST_START, curve.patients.max())
+    enough = curve.patients >= min(sequence.FIRST_START, curve.patients.max())
     right, total = curve.patients_right[enough], curve.patients[enough]
     index = int(bound.lower_bound(right, total).argmax())
     by_report = bound.upper_bound(curve.right, curve.kept)[enough][index]
     weak = min(by_report, bound.upper_bound(right[index], total[index])) < promise
-    if weak and total.max() >= 2 * bound.FIRST_START:
+    if weak and total.max() >= 2 * sequence.FIRST_START:
         return TuningResult(promise, "not met")
     # Where the few cases fall short by chance, suppose that more would reach the aim.
     accuracy = right[index] / total[index] if total[index] else 1.0
@@ -130,24 +135,28 @@ def explain_failure(curve: ThresholdCurve, promise: float) -> TuningResult:
     return TuningResult(promise, "too little evidence", more_reports=int(float(f"{more:.2g}")) or 1)
 
 
-def _search(curve: ThresholdCurve, feasible: np.ndarray, seed: int) -> list[Trial]:
-    """Optuna's trials over the sequence. Any certified one may be chosen, however it is found."""
+def new_study(seed: int) -> "optuna.Study":
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    tried = []
+    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=6)
+    return optuna.create_study(direction="maximize", sampler=sampler)
 
-    def objective(trial: optuna.Trial) -> float:
+
+def _search(curve: ThresholdCurve, feasible: np.ndarray, seed: int) -> list[Trial]:
+    """Optuna's trials over the sequence. Any certified one may be chosen, however it is found."""
+    study, tried = new_study(seed), dict[int, Trial]()
+
+    def objective(trial: "optuna.Trial") -> float:
         index = trial.suggest_int("index", 0, len(feasible) - 1)
         trial.set_constraint("unsafe", float(not feasible[index]))
-        tried.append(curve.trial(index, bool(feasible[index])))
-        return tried[-1].coverage
+        return tried.setdefault(index, curve.trial(index, bool(feasible[index]))).coverage
 
-    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=3)
-    study = optuna.create_study(direction="maximize", sampler=sampler)
-    # Coverage mostly rises along the sequence, so begin at the edge of what is feasible. The class
-    # gate can close a class as alpha grows, and then a smaller alpha codes more.
-    for index in {np.flatnonzero(feasible)[-1], (curve.kept * feasible).argmax()}:
-        study.enqueue_trial({"index": int(index)})
+    study.enqueue_trial({"index": int(feasible.argmax())})  # the most cautious
     study.optimize(objective, n_trials=TRIALS)
-    return tried
+    # Then bisect what is left of the certified thresholds beyond the boldest that it found.
+    left = np.flatnonzero(feasible)
+    while len(left := left[left > max(index for index in tried if feasible[index])]):
+        study.enqueue_trial({"index": int(left[len(left) // 2])})
+        study.optimize(objective, n_trials=1)
+    return list(tried.values())

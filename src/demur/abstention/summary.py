@@ -47,6 +47,8 @@ def summarise(
         support, rival = _agreement(auxiliary, choices[..., 0])
         head_inputs = np.dstack([head_inputs, support, rival])
         novelty_features = np.dstack([novelty_features, support])
+    if similarity is not None:
+        head_inputs = np.dstack([head_inputs, similarity])
     return ScoreSummary(
         choices,
         probability,

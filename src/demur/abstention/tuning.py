@@ -2,52 +2,27 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from demur.abstention.baseline import Baseline
-from demur.abstention.decisions import Reason, expected_errors, wholly_right
-from demur.abstention.gates import GateResult, Gates
+from demur.abstention.class_gate import class_thresholds
+from demur.abstention.decisions import Reason
+from demur.abstention.gated import Gated, Split, candidates, poolable
+from demur.abstention.gates import Gates
 from demur.abstention.held_out import HeldOut
-from demur.abstention.policy import Policy, TaskThreshold, apply_thresholds
+from demur.abstention.policy import Policy, TaskThreshold
+from demur.abstention.policy_search import search_policy
 from demur.abstention.screen import Screen
-from demur.abstention.search import ThresholdCurve, TuningResult, choose, explain_failure
-from demur.abstention.settings import PROMISE
+from demur.abstention.search import ThresholdCurve, Trial, TuningResult, choose, explain_failure
+from demur.abstention.settings import PolicySettings
 from demur.abstention.structure import Dependency, Prerequisite
+from demur.abstention.whole_report import tune_auto
 from demur.corpus.splits import assign_folds
 
-CLASS_PRECISION = 0.9  # smoothed by Laplace's rule, which takes eight right answers at least
-CLASS_AIM = 0.95  # unsmoothed: a class let in at just 90% falls below that half the time
-CANDIDATES = 200
-SPLIT_FROM = 50_000  # held-out reports; enough to fit, certify and check `auto` on separate ones
 FOLDS = 10
-UNLIKE, UNLIKE_LEVEL = 0.1, 0.001  # Kolmogorov-Smirnov distance and p, between expected losses
-
-
-@dataclass(frozen=True)
-class _Gated(GateResult):
-    """Held-out reports that have been through the gates."""
-
-    guesses: np.ndarray
-    labels: np.ndarray
-    patients: np.ndarray
-    deployed: np.ndarray
-
-    @classmethod
-    def of(cls, gates: Gates, held_out: HeldOut) -> "_Gated":
-        return cls(
-            **vars(gates.apply(held_out)),
-            guesses=held_out.guesses,
-            labels=held_out.labels,
-            patients=held_out.patients,
-            deployed=held_out.deployed,
-        )
-
-
-class _Split(NamedTuple):
-    fit: _Gated  # the gates were fitted on these, and they choose the open classes
-    test: _Gated  # other patients
+SEARCH_FROM = 8000  # held-out patients; the bound can then spare a fifth of them for the search
+SPLIT_FROM = 50_000  # held-out reports; enough to fit, certify and check `auto` on separate ones
 
 
 def tune(
@@ -58,167 +33,163 @@ def tune(
     seed: int = 0,
     prerequisites: Sequence[Prerequisite] = (),
     screen: Screen | None = None,
+    required: Sequence[int] | None = None,
 ) -> tuple[Policy, list[TuningResult]]:
     """The policy, and the result for each task and then for the whole report."""
     if screen:
-        held_out = screened(held_out, screen, class_counts)
-    fold = assign_folds(held_out.patients, FOLDS, seed)
-
-    def fit(rows: np.ndarray) -> tuple[Gates, _Gated]:
-        gates = Gates.fit(held_out[rows], class_counts, list(dependencies))
-        return gates, _Gated.of(gates, held_out[rows])
-
-    def split(gates: Gates, fitted: _Gated, rows: np.ndarray) -> _Split:
-        return _Split(fitted, _Gated.of(gates, held_out[rows]))
-
-    if len(held_out) >= SPLIT_FROM:  # three separate sets of patients, which makes the bounds exact
-        gates, fitted = fit(fold < 3)
-        for_tasks = [split(gates, fitted, (fold >= 3) & (fold < 7))]
-        for_auto = [split(gates, fitted, fold >= 7)]
-    else:
-        gates, fitted = fit(fold >= 0)
-        for_tasks = for_auto = [split(*fit(fold != k), fold == k) for k in np.unique(fold)]
-    needs, tuned = {each.task: each.needs for each in prerequisites}, dict[int, TuningResult]()
-    for task in sorted(range(len(promises)), key=needs.__contains__):
-        splits = for_tasks
-        if task in needs:
-            splits = [_where_coded(each, needs[task], tuned[needs[task]]) for each in splits]
-        tuned[task] = _tune_task(task, splits, promises[task], seed)
-    results = [tuned[task] for task in range(len(promises))]
-    whole, thresholds = _tune_auto(for_auto, results, seed, screen), _thresholds(results, fitted)
-    baselines = _baselines(gates, thresholds, fitted)
-    policy = Policy(gates, thresholds, whole.threshold, list(prerequisites), baselines, screen)
-    return policy, [*results, whole]
+        held_out = screen.screened(held_out, class_counts)
+    needed = set(required or range(len(promises)))
+    needed |= {each.needs for each in prerequisites if each.task in needed}
+    needed |= {screen.task} if screen else set()
+    outline = Policy(
+        prerequisites=list(prerequisites),
+        screen=screen,
+        required_tasks=sorted(needed),
+        whole_codes=len(needed) > 1,
+    )
+    settings = [PolicySettings()] * len(promises)
+    return _Tuning(
+        held_out, class_counts, promises, list(dependencies), seed, outline, settings
+    ).run()
 
 
-def screened(held_out: HeldOut, screen: Screen, class_counts: list[int]) -> HeldOut:
-    """With the screen's holds, and a label that no guess matches where it lets a negative pass."""
-    held_out = screen.apply(held_out)
-    labels = screen.relabel(held_out.labels, held_out.held == 0, class_counts)
-    losses = np.where(labels >= class_counts, np.inf, held_out.losses)
-    return replace(held_out, labels=labels, losses=losses)
+@dataclass
+class _Tuning:
+    held_out: HeldOut
+    class_counts: list[int]
+    promises: Sequence[float]
+    dependencies: list[Dependency]
+    seed: int
+    outline: Policy  # without gates or thresholds
+    settings: list[PolicySettings]
+
+    def run(self) -> tuple[Policy, list[TuningResult]]:
+        """`auto` is tuned first, since the codes that it adds count in their tasks' promises.
+
+        It is certified again at the end, when the tasks have closed some classes.
+        """
+        tasks, required = range(len(self.promises)), self.outline.required_tasks or []
+        promise = min(self.promises[task] for task in required)
+        deployed, for_tasks, for_auto, searched = self._prepare()
+        for_auto, limit = poolable(for_auto, required), np.inf
+        if self.outline.whole_codes:
+            ungated = [self._policy(each, {}) for each in for_auto]
+            limit = tune_auto(for_auto, ungated, promise, self.seed).threshold or 0.0
+        needs, tuned = (
+            {each.task: each.needs for each in self.outline.prerequisites},
+            dict[int, TuningResult](),
+        )
+        for task in sorted(tasks, key=needs.__contains__):
+            needed = {needs[task]: tuned[needs[task]]} if task in needs else {}
+            result = self._tune_task(task, poolable(for_tasks, [task]), needed, limit)
+            tuned[task] = replace(result, trials=searched.get(task, []) + result.trials)
+        if not limit:  # then no code is added, and each field's own cut may yet make whole reports
+            self.outline, limit = replace(self.outline, whole_codes=False), np.inf
+        policies = [self._policy(each, tuned) for each in for_auto]
+        whole, policy = (
+            tune_auto(for_auto, policies, promise, self.seed, limit),
+            self._policy(deployed, tuned),
+        )
+        policy = replace(
+            policy, auto_threshold=whole.threshold, baselines=_baselines(policy, deployed)
+        )
+        return policy, [*(tuned[task] for task in tasks), whole]
+
+    def _prepare(self) -> tuple[Split, list[Split], list[Split], dict[int, list[Trial]]]:
+        """The gates to deploy, the splits for the tasks and for `auto`, and the search's trials."""
+        fold, searched = assign_folds(self.held_out.patients, FOLDS, self.seed), {}
+        if len(self.held_out) >= SPLIT_FROM:  # separate sets of patients make the bounds exact
+            searched = self._search(fold < 2, fold == 2)
+            for_tasks = self._split(fold < 3, (fold >= 3) & (fold < 7))
+            for_auto = for_tasks._replace(test=Gated.of(for_tasks.gates, self.held_out[fold >= 7]))
+            return for_tasks, [for_tasks], [for_auto], searched
+        if len(np.unique(self.held_out.patients)) >= SEARCH_FROM:
+            searched = self._search(fold >= 2, fold < 2)
+        splits = [self._split(fold != k, fold == k) for k in np.unique(fold)[2 * bool(searched) :]]
+        return self._split(fold >= 0, fold < 0), splits, splits, searched
+
+    def _split(self, fit: np.ndarray, test: np.ndarray) -> Split:
+        gates = Gates.fit(self.held_out[fit], self.class_counts, self.dependencies, self.settings)
+        return Split(gates, *(Gated.of(gates, self.held_out[rows]) for rows in (fit, test)))
+
+    def _search(self, fit: np.ndarray, search: np.ndarray) -> dict[int, list[Trial]]:
+        gates, parts = self._split(fit, search).gates, (self.held_out[fit], self.held_out[search])
+        found = [
+            search_policy(gates, *parts, task, promise, self.seed)
+            for task, promise in enumerate(self.promises)
+        ]
+        self.settings = [settings for settings, _ in found]
+        return {task: trials for task, (_, trials) in enumerate(found)}
+
+    def _thresholds(self, split: Split, task: int, alphas: np.ndarray) -> list[TaskThreshold]:
+        promise, prior_cases = self.promises[task], self.settings[task].prior_cases
+        return class_thresholds(split.fit, task, alphas, promise, prior_cases)
+
+    def _threshold(self, split: Split, task: int, result: TuningResult) -> TaskThreshold:
+        if result.threshold is None:
+            return TaskThreshold()
+        return self._thresholds(split, task, np.array([result.threshold]))[0]
+
+    def _policy(self, split: Split, tuned: dict[int, TuningResult]) -> Policy:
+        thresholds = [self._threshold(split, task, tuned[task]) for task in sorted(tuned)]
+        return replace(self.outline, gates=split.gates, thresholds=thresholds)
+
+    def _tune_task(
+        self, task: int, splits: list[Split], needed: dict[int, TuningResult], limit: float
+    ) -> TuningResult:
+        """`needed` is the result of the task that it rests on, and `limit` is that of `auto`."""
+        splits = [each._replace(test=each.test[each.test.labels[:, task] >= 0]) for each in splits]
+        tested, promise = Gated.join([each.test for each in splits]), self.promises[task]
+        loss, right = tested.expected_loss[:, task], (tested.guesses == tested.labels)[:, task]
+
+        def trace(alphas: np.ndarray, kept: Iterable[np.ndarray]) -> ThresholdCurve:
+            confidence = tested.confidence[:, task]
+            return ThresholdCurve.trace(alphas, kept, right, confidence, tested.patients)
+
+        alphas = candidates(loss[tested.reasons[:, task] == 0]) / 2
+        kept = np.hstack([self._kept(each, task, alphas, needed, limit) for each in splits])
+        # The other folds' networks must not make up for the errors of the deployed one.
+        own = kept[:, tested.deployed]
+        allowed = (own & right[tested.deployed]).sum(1) >= promise * own.sum(1)
+        if result := choose(trace(alphas, kept), promise, self.seed, allowed):
+            return result
+        # A failure is explained without the class gate, which more reports would open, and with the
+        # unsure guesses, which may be all that a weak model has.
+        eligible = tested.reasons[:, task] <= Reason.LOW_CONFIDENCE
+        alphas = candidates(loss[eligible]) / 2
+        return explain_failure(trace(alphas, (eligible & (loss <= 2 * x) for x in alphas)), promise)
+
+    def _kept(
+        self,
+        split: Split,
+        task: int,
+        alphas: np.ndarray,
+        needed: dict[int, TuningResult],
+        limit: float,
+    ) -> np.ndarray:
+        """(alphas, reports): which of a split's test reports are coded."""
+        test, policy = split.test, self._policy(split, {})
+        errors = policy.expected_errors(policy.whole_reasons(test.guesses, test), test.confidence)
+        whole = (errors <= limit) & policy.whole_codes
+
+        def codes(threshold: TaskThreshold, task: int) -> np.ndarray:
+            own = test.guesses[:, task], test.expected_loss[:, task]
+            passes = whole & (task in (policy.required_tasks or ()))
+            return threshold.codes(*own, passes) & (test.reasons[:, task] == 0)
+
+        kept = np.array([codes(each, task) for each in self._thresholds(split, task, alphas)])
+        for other, result in needed.items():
+            kept &= codes(self._threshold(split, other, result), other)
+        return kept
 
 
-def _where_coded(split: _Split, task: int, result: TuningResult) -> _Split:
-    """The split with every task declined on the test reports where this one is."""
-    threshold, test = _threshold(task, result.threshold, result.promise, split.fit), split.test
-    declined = threshold.reasons(test.guesses[:, task], test.expected_loss[:, task])
-    declined = np.maximum(declined, test.reasons[:, task])[:, None]
-    return _Split(split.fit, replace(test, reasons=np.maximum(test.reasons, declined)))
-
-
-def _baselines(gates: Gates, thresholds: list[TaskThreshold], fitted: _Gated) -> list[Baseline]:
-    reasons, baselines = apply_thresholds(thresholds, fitted.guesses, fitted), []
-    for task, gate in enumerate(gates.novelty):
-        own = reasons[:, task] < Reason.NOT_APPLICABLE, task
+def _baselines(policy: Policy, split: Split) -> list[Baseline]:
+    fitted, baselines = split.fit, []
+    reasons = policy.task_reasons(fitted.guesses, fitted)
+    for task, gate in enumerate(split.gates.novelty):
+        own = fitted.reasons[:, task] < Reason.NOT_APPLICABLE, task
         coded, deployed = reasons[own] == Reason.CODED, fitted.deployed[own[0]]
         baselines.append(
             Baseline.fit(gate, fitted.guesses[own], fitted.familiarity[own], coded, deployed)
         )
     return baselines
-
-
-def _thresholds(results: Sequence[TuningResult], fitted: _Gated) -> list[TaskThreshold]:
-    return [_threshold(i, each.threshold, each.promise, fitted) for i, each in enumerate(results)]
-
-
-def _threshold(task: int, alpha: float | None, promise: float, fitted: _Gated) -> TaskThreshold:
-    """Open the classes whose precision at this alpha is high enough, counting a patient once."""
-    if alpha is None:
-        return TaskThreshold()
-    labels, loss = fitted.labels[:, task], fitted.expected_loss[:, task]
-    kept = (labels >= 0) & (fitted.reasons[:, task] == 0) & (loss <= 2 * alpha)
-    given, patients = fitted.guesses[kept, task], fitted.patients[kept]
-    weights = 1 / np.bincount(patients)[patients]
-    total = np.bincount(given, weights)
-    right = np.bincount(given, weights * (given == labels[kept]))
-    slack = max(0, PROMISE - promise)  # a lower promise lowers the gate with it
-    precise = (right + 1) / (total + 2) >= CLASS_PRECISION - slack
-    precise &= right >= (CLASS_AIM - slack) * total
-    return TaskThreshold(alpha, np.flatnonzero(precise).tolist())
-
-
-def _poolable(splits: list[_Split], tasks: Iterable[int]) -> list[_Split]:
-    """Only the deployed network's reports, if the other folds' networks score a task unlike it."""
-    from scipy.stats import ks_2samp  # here, since it is slow to import
-
-    tested = _Gated.join([test for _, test in splits])
-    for task in tasks:
-        known = tested[tested.labels[:, task] >= 0]
-        own, others = (
-            known.expected_loss[rows, task] for rows in (known.deployed, ~known.deployed)
-        )
-        if len(own) and len(others):
-            found = ks_2samp(own, others, method="asymp")
-            if found.statistic > UNLIKE and found.pvalue < UNLIKE_LEVEL:
-                return [_Split(fit, test[test.deployed]) for fit, test in splits]
-    return splits
-
-
-def _tune_task(task: int, splits: list[_Split], promise: float, seed: int) -> TuningResult:
-    splits = [
-        _Split(fit, test[test.labels[:, task] >= 0]) for fit, test in _poolable(splits, [task])
-    ]
-    tested = _Gated.join([test for _, test in splits])
-    eligible, loss = tested.reasons[:, task] == 0, tested.expected_loss[:, task]
-    alphas = _candidates(loss[eligible]) / 2
-
-    def kept_at(alpha: float) -> np.ndarray:
-        reasons = [
-            _threshold(task, alpha, promise, fit).reasons(
-                test.guesses[:, task], test.expected_loss[:, task]
-            )
-            for fit, test in splits
-        ]
-        return eligible & (np.concatenate(reasons) == 0)
-
-    right = tested.guesses[:, task] == tested.labels[:, task]
-
-    def trace(kept: Iterable[np.ndarray]) -> ThresholdCurve:
-        confidence = tested.confidence[:, task]
-        return ThresholdCurve.trace(alphas, kept, right, confidence, tested.patients)
-
-    kept = list(map(kept_at, alphas))
-    # The other folds' networks must not make up for the errors of the deployed one.
-    own = [right[each & tested.deployed] for each in kept]
-    allowed = np.array([each.sum() >= promise * len(each) for each in own])
-    if result := choose(trace(kept), promise, seed, allowed):
-        return result
-    # A failure is explained without the class gate, which more reports would open, and with the
-    # unsure guesses, which may be all that a weak model has.
-    eligible = tested.reasons[:, task] <= Reason.LOW_CONFIDENCE
-    alphas = _candidates(loss[eligible]) / 2
-    return explain_failure(trace(eligible & (loss <= 2 * alpha) for alpha in alphas), promise)
-
-
-def _tune_auto(
-    splits: list[_Split], results: Sequence[TuningResult], seed: int, screen: Screen | None
-) -> TuningResult:
-    decided = [
-        replace(test, reasons=apply_thresholds(_thresholds(results, fit), test.guesses, test))
-        for fit, test in _poolable(splits, range(len(results)))
-    ]
-    tested, promise = _Gated.join(decided), min(result.promise for result in results)
-    tested = tested[tested.labels.max(1) >= 0]
-    if screen:  # dismissals have their own promise, and would flatter this one
-        tested = tested[~screen.dismissed(tested.reasons, tested.guesses)]
-    errors = expected_errors(tested.reasons, tested.confidence)
-    if np.isinf(errors).all():
-        return TuningResult(promise, "blocked")
-    limits = _candidates(errors[np.isfinite(errors)])
-    right = wholly_right(tested.reasons, tested.guesses, tested.labels)
-    kept = (errors <= limit for limit in limits)
-    curve = ThresholdCurve.trace(limits, kept, right, np.exp(-errors), tested.patients)
-    return choose(curve, promise, seed) or explain_failure(curve, promise)
-
-
-def _candidates(scores: np.ndarray) -> np.ndarray:
-    """Thresholds at evenly spaced quantiles, chosen without the labels."""
-    if not len(scores):
-        return np.zeros(1)
-    cuts = np.unique(
-        np.quantile(scores, np.arange(1, CANDIDATES + 1) / CANDIDATES, method="higher")
-    )
-    # Between scores, not on them, or a refitted head could tip a mass of tied ones over the cut.
-    distinct = np.append(np.unique(scores), 1.2 * scores.max())
-    return (cuts + distinct[np.searchsorted(distinct[:-1], cuts) + 1]) / 2

@@ -1,11 +1,12 @@
 """Score a classifier on labelled reports, and audit its promise."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from demur.abstention.certificate import Certificate
 from demur.abstention.decisions import Decisions, Reason
 from demur.audit.independence import are_own_codes
 from demur.audit.metrics import (
@@ -145,26 +146,29 @@ def evaluate_batches(
         cross_fitted=int((~decided.new).sum()),
         unchecked=[task for task in names if task not in tasks],
         tasks=tasks,
-        overall=metrics_with_curve(decided.overall(), min(promises.values())),
-        by={column: _breakdown(decided, table[column], promises) for column in by},
+        overall=metrics_with_curve(
+            decided.overall(certificate.policy.required), certificate.auto_promise
+        ),
+        by={column: _breakdown(decided, table[column], certificate) for column in by},
         left_out=reports_read - len(decided),
         drift=drift,
         screening=screening,
-        cases=None if cases is None else _figures(cases, promises),
+        cases=None if cases is None else _figures(cases, certificate),
     )
 
 
 def _breakdown(
-    decided: LabelledDecisions, column: pd.Series, promises: Mapping[str, float]
+    decided: LabelledDecisions, column: pd.Series, certificate: Certificate
 ) -> dict[str, Breakdown]:
     groups = pooled_groups(column, decided.patients)
-    return {value: _figures(decided[rows], promises) for value, rows in groups}
+    return {value: _figures(decided[rows], certificate) for value, rows in groups}
 
 
-def _figures(decided: LabelledDecisions, promises: Mapping[str, float]) -> Breakdown:
+def _figures(decided: LabelledDecisions, certificate: Certificate) -> Breakdown:
+    promises, whole = certificate.promises, decided.overall(certificate.policy.required)
     answers = {task: decided.of_task(index) for index, task in enumerate(promises)}
     tasks = {task: metrics(each, promises[task]) for task, each in answers.items() if len(each)}
-    return Breakdown(tasks, metrics(decided.overall(), min(promises.values())))
+    return Breakdown(tasks, metrics(whole, certificate.auto_promise))
 
 
 def pooled_groups(

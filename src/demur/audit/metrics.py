@@ -55,13 +55,14 @@ class LabelledDecisions(Rows):
         answers = Answers(right, coded, right, confidence, self.patients, self.new, self.copied)
         return answers[self.labels[:, task] >= 0]
 
-    def overall(self) -> Answers:
-        missing = self.labels < 0
+    def overall(self, required: list[int] | slice = slice(None)) -> Answers:
+        guesses, labels = self.guesses[:, required], self.labels[:, required]
+        missing = labels < 0
         answers = Answers(
-            (missing | (self.guesses == self.labels)).all(1),
+            (missing | (guesses == labels)).all(1),
             self.auto,
-            wholly_right(self.reasons, self.guesses, self.labels),
-            np.where(missing, 1, self.confidence).prod(1),
+            wholly_right(self.reasons[:, required], guesses, labels),
+            np.where(missing, 1, self.confidence[:, required]).prod(1),
             self.patients,
             self.new,
             self.copied,

@@ -54,8 +54,8 @@ _log = logging.getLogger(__name__)
 class Classifier(Estimator):
     """Codes texts for several tasks at once, and abstains where it can't promise `accuracy`.
 
-    `accuracy` is one number or one for each task. The other keywords are `sensitivity` and the
-    `TrainingSettings`.
+    `accuracy` is one number or one for each task. The other keywords are `sensitivity`, `required`
+    and the `TrainingSettings`.
     """
 
     def __init__(self, accuracy: Accuracy = PROMISE, **settings: Any) -> None:
@@ -72,6 +72,9 @@ class Classifier(Estimator):
         if certificate := model.certificate:
             classifier.accuracy = certificate.promises
             classifier.sensitivity = getattr(certificate.screening, "promise", SENSITIVITY)
+            tasks = list(model.class_names)
+            required = np.array(tasks)[certificate.policy.required].tolist()
+            classifier.required = None if required == tasks else required
         classifier._model = model
         return classifier
 
@@ -119,7 +122,9 @@ class Classifier(Estimator):
         Each epoch is saved in the folder `resume`, from which an interrupted run goes on. The
         model remembers the `columns` that are named.
         """
-        targets = joint_targets(self.settings, self._tuning().promises(tasks))
+        tuning = self._tuning({})
+        tuning.required_among(tasks)  # a misspelt one is refused before the training
+        targets = joint_targets(self.settings, tuning.promises(tasks))
         rules = HoldRules().updated(self.settings.holds, self.settings.valid_pairs)
         screener = rules.screener(registry_fields=any(map(field_named, tasks)))
         data = TrainingSet.read(batches, tasks, self.settings.max_tokens, screener)
@@ -140,15 +145,15 @@ class Classifier(Estimator):
         )
         return self
 
-    def tune(
-        self, accuracy: Accuracy | None = None, sensitivity: float | None = None
-    ) -> "Classifier":
-        """Choose and certify each task's alpha. It takes seconds, and can be redone after `fit`."""
-        tuning = self._tuning(accuracy, sensitivity)
+    def tune(self, accuracy: Accuracy | None = None, **settings: Any) -> "Classifier":
+        """Choose and certify each task's alpha. It takes seconds, and can be redone after `fit`.
+
+        The keywords are `sensitivity` and `required`.
+        """
+        tuning = self._tuning(settings | ({} if accuracy is None else {"accuracy": accuracy}))
         certificate = issue_certificate(self.model, self.held_out, tuning)
         self._model = replace(self.model, certificate=certificate)
-        self.accuracy, self.sensitivity = tuning.accuracy, tuning.sensitivity
-        return self
+        return self.set_params(**vars(tuning))
 
     def predict(
         self,
@@ -287,12 +292,9 @@ class Classifier(Estimator):
             _log.warning("%s", each)
         return answered, check
 
-    def _tuning(
-        self, accuracy: Accuracy | None = None, sensitivity: float | None = None
-    ) -> TuningSettings:
-        own = {"accuracy": self.accuracy, "sensitivity": self.sensitivity}
-        given = {"accuracy": accuracy, "sensitivity": sensitivity}
-        return TuningSettings.of(own | {name: x for name, x in given.items() if x is not None})
+    def _tuning(self, changes: dict[str, Any]) -> TuningSettings:
+        own = {name: getattr(self, name) for name in vars(TuningSettings())}
+        return TuningSettings.of(own | changes)
 
     def _class_numbers(self, task: str, target: Any, count: int) -> np.ndarray:
         classes = self.model.class_names[task]

@@ -16,6 +16,7 @@ class Estimator:
 
     accuracy: Accuracy
     sensitivity: float
+    required: list[str] | None
 
     def __init__(self, accuracy: Accuracy, **settings: Any) -> None:
         vars(self).update(_DEFAULTS)
@@ -32,7 +33,7 @@ class Estimator:
     def set_params(self, **params: Any) -> Self:
         """They take effect at the next `fit`. If one is wrong, none is set."""
         merged = self.get_params() | params
-        TuningSettings(merged.pop("accuracy"), merged.pop("sensitivity"))
+        TuningSettings.of({name: merged.pop(name) for name in vars(TuningSettings())})
         TrainingSettings.of(merged)
         vars(self).update(params)
         return self
