@@ -35,8 +35,9 @@ def outcomes(model: ModelDescription, prediction: Prediction, coding: Coding) ->
         label = coding.codes[task].code if task in coding.codes else None
         if label != CANNOT_TELL and prediction.withheld.get(task) != DRIFT:
             found[task] = label == code  # any code is wrong for a report that is not reportable
-    if prediction.auto and found and DRIFT not in prediction.withheld.values():
-        found[AUTO] = all(found.values())
+    required = [found[task] for task in model.required if task in found]
+    if prediction.auto and required and DRIFT not in prediction.withheld.values():
+        found[AUTO] = all(required)
     if SCREEN in model.promises and coding.reportable:
         found[SCREEN] = not prediction.dismissed
     return {promise: right for promise, right in found.items() if promise in model.promises}

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
 from sqlalchemy import Connection, Row, select
 
 from demur.base.records import from_plain, to_plain
@@ -24,6 +25,7 @@ class ModelDescription:
     id: str
     classes: dict[str, list[str]]
     promises: dict[str, float]  # by task, and under AUTO and SCREEN where the model has those
+    required: list[str]  # the tasks that AUTO's promise is about
     columns: dict[str, str]
     synthetic: bool
     screen_task: str | None  # whose classes say whether a report is reportable
@@ -38,7 +40,10 @@ class ModelDescription:
             promises[SCREEN] = certificate.screening.promise
         dismissal = dismissal_class(classes)
         screen_task = list(classes)[dismissal[0]] if dismissal else None
-        return cls(model.id, classes, promises, model.columns, model.synthetic, screen_task)
+        required = np.array(list(classes))[certificate.policy.required].tolist()
+        return cls(
+            model.id, classes, promises, required, model.columns, model.synthetic, screen_task
+        )
 
     @property
     def form_tasks(self) -> list[str]:
