@@ -1,12 +1,41 @@
 import itertools
+from dataclasses import replace
 
 import psycopg
 import pytest
 
+from demur.classifier.storage import save_model
 from tests.desk.office import Office
 from tests.desk.postgres import running_postgres
 
 _NAMES = (f"desk{number}" for number in itertools.count())
+
+
+@pytest.fixture(scope="session")
+def model(classifier, tmp_path_factory):
+    """Without the drift check, which would rightly fire on the tickets that tests pick out."""
+    certificate, folder = classifier.model.certificate, tmp_path_factory.mktemp("steady") / "model"
+    certificate = replace(certificate, policy=replace(certificate.policy, baselines=[]))
+    save_model(replace(classifier.model, certificate=certificate), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def predicted(classifier, fresh):
+    return classifier.predict(fresh.text, drift_check=False)
+
+
+@pytest.fixture(scope="session")
+def clear(fresh, predicted):
+    """Tickets that the model finishes by itself."""
+    return fresh[predicted.auto & (fresh.team == "shipping") & ~fresh.vague]
+
+
+@pytest.fixture(scope="session")
+def unclear(fresh, predicted):
+    """Tickets whose topic alone is open."""
+    only_topic = predicted.topic.isna() & (predicted.plan_reason == "not applicable")
+    return fresh[only_topic & (predicted.team == "shipping")]
 
 
 @pytest.fixture(scope="session")

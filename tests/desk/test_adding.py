@@ -30,7 +30,8 @@ def test_the_export_of_new_reports_is_what_predict_writes(office, model, data, r
 
 
 def test_adding_again_changes_nothing(office, fresh):
-    office.add(fresh[:60]), office.add(FIRST)
+    office.add(fresh[:60])
+    office.add(FIRST)
     office.finish()
     before = office.dump()
     assert office.add(fresh[:60]).reports == {Filed.UNCHANGED: 60}
@@ -53,11 +54,11 @@ def test_files_without_ids_do_not_correct_each_other(office):
 
 def test_reports_that_share_an_id_stay_apart(office):
     columns = ["id", "patient_id", "laboratory", "text"]
-    rows = [("7", "a", "x", "one"), ("7", "a", "x", "one"), ("7", "a", "x", "two\0")]
+    rows = [("7", "a", "x", "one"), ("7", "a", "x", "one"), ("7", "a", "x", "two")]
     office.add(pd.DataFrame(rows, columns=columns))
     office.add(pd.DataFrame([("7", "a", "y", "three")], columns=columns))
     office.add(pd.DataFrame([("7", "b", "y", "four")], columns=columns))
-    assert list(office.export().id) == ["7", "7#2", "7@Y", "7#3"]
+    assert list(office.export().id) == ["7", "7#2", "7@Y", "7@2"]
     assert [row.version for row in office.rows(schema.texts)] == [1] * 4
 
 
@@ -95,7 +96,8 @@ def test_later_files_amend_correct_and_withdraw_a_message(office):
 
 
 def test_a_withdrawal_that_overtakes_its_report_still_holds(office):
-    office.add(hl7(status="X", sent="20240104")), office.add(FIRST)
+    office.add(hl7(status="X", sent="20240104"))
+    office.add(FIRST)
     assert list(office.export().state) == ["withdrawn"]
 
 

@@ -11,12 +11,6 @@ from tests.desk.office import ANN, MEG, Office
 from tests.tickets import TINY, tickets
 
 
-@pytest.fixture
-def clear(fresh, classifier):
-    """Tickets that the model finishes by itself."""
-    return fresh[classifier.predict(fresh.text).auto & (fresh.team == "shipping")]
-
-
 def state_of(office, promise):
     return next(each for each in office.do(overview).promises if each.name == promise)
 
@@ -24,18 +18,23 @@ def state_of(office, promise):
 def test_a_disproved_promise_stops_its_task_until_a_manager_resumes(office, clear):
     office.add(clear[:5])  # before the trouble
     office.set(audit_share=1)
-    office.add(clear[5:45]), office.finish()
+    office.add(clear[5:45])
+    office.finish()
     assert (state_of(office, "topic").history[-1].checked, office.do(overview).suspensions) == (
         40,
         [],
     )
-    office.set(audit_share=0), office.add(clear[45:55]), office.set(audit_share=1)
-    office.add(clear[55:65]), office.finish(topic="crash")
+    office.set(audit_share=0)
+    office.add(clear[45:55])
+    office.set(audit_share=1)
+    office.add(clear[55:65])
+    office.finish(topic="crash")
     stopped = {each.promise: each for each in office.do(overview).suspensions}
     assert set(stopped) == {"topic", "auto"} and state_of(office, "topic").verdict == "not met"
     assert list(office.export().query("in_doubt != ''").id) == list(clear.id[45:55])
 
-    office.set(audit_share=0), office.add(clear[65:70])
+    office.set(audit_share=0)
+    office.add(clear[65:70])
     later = office.export()[65:70]
     assert (set(later.state), set(later.topic_reason), set(later.team)) == (
         {"open"},
@@ -54,8 +53,8 @@ def test_a_disproved_promise_stops_its_task_until_a_manager_resumes(office, clea
     assert state_of(office, "topic").history == []
 
 
-def test_a_suspension_reaches_a_report_that_is_already_open(office, fresh):
-    office.add(fresh[fresh.vague & (fresh.team == "shipping")][:2])
+def test_a_suspension_reaches_a_report_that_is_already_open(office, unclear):
+    office.add(unclear[:2])
     first, model_id = office.next(), office.report(1).row.model_id
     office.do(suspensions.suspend, model_id, suspensions.SuspensionCause.AUDIT, "team", "", 0)
     with pytest.raises(ConflictError, match="just been suspended"):
@@ -65,7 +64,8 @@ def test_a_suspension_reaches_a_report_that_is_already_open(office, fresh):
 
 
 def test_a_manager_settles_a_disagreement_for_good(office, clear):
-    office.set(audit_share=1), office.add(clear[:1])
+    office.set(audit_share=1)
+    office.add(clear[:1])
     office.save(1, topic="crash")
     count, [(report, tasks)] = office.do(disagreements)
     assert (count, report.number, tasks, state_of(office, "topic").history[-1].accuracy) == (
@@ -85,9 +85,14 @@ def test_a_manager_settles_a_disagreement_for_good(office, clear):
 
 
 def test_only_blind_answers_count_and_each_patient_once(office, clear):
-    office.add(clear[:1]), office.save(1, topic="crash")  # an overruling is no audit
-    office.set(audit_share=1), office.add(clear[1:5].assign(patient_id=list("aabc")))
-    office.save(2), office.save(3), office.save(4, topic=CANNOT_TELL), office.save(5)
+    office.add(clear[:1])
+    office.save(1, topic="crash")
+    office.set(audit_share=1)
+    office.add(clear[1:5].assign(patient_id=list("aabc")))
+    office.save(2)
+    office.save(3)
+    office.save(4, topic=CANNOT_TELL)
+    office.save(5)
     office.do(coding.undo, ANN)
     assert [state_of(office, task).history[-1].checked for task in ("team", "topic")] == [2, 1]
     office.save(5)
@@ -95,17 +100,19 @@ def test_only_blind_answers_count_and_each_patient_once(office, clear):
 
 
 def test_the_audit_does_not_wait_for_the_backlog(office, fresh):
-    (
-        office.add(fresh[fresh.vague][:12]),
-        office.set(audit_share=1),
-        office.add(fresh[~fresh.vague][:3]),
-    )
+    office.add(fresh[fresh.vague][:12])
+    office.set(audit_share=1)
+    office.add(fresh[~fresh.vague][:3])
     office.finish()
     order = sorted(office.rows(schema.codings), key=lambda row: row.at)
     assert [row.blind for row in order][:8] == [False, False, False, True] * 2
 
 
-def test_drift_that_no_small_file_shows_suspends_one_laboratorys_class(office, drifting):
+def test_drift_that_no_small_file_shows_suspends_one_laboratorys_class(
+    tmp_path, classifier, drifting
+):
+    classifier.save(tmp_path / "model")
+    office = Office.create(tmp_path, tmp_path / "model")
     for night in range(0, len(drifting), 4):
         if office.add(drifting[night : night + 4]).suspensions:
             break
@@ -143,7 +150,8 @@ def test_dismissing_reportable_reports_stops_the_screen(tmp_path):
     )
     office.set(audit_share=1)
     assert office.add(technical[:10]).states["dismissed"] >= 9
-    office.save(1, reportable=False), office.finish(team="billing")
+    office.save(1, reportable=False)
+    office.finish(team="billing")
     assert list(office.export(training=True).reportable) == ["no"] + ["yes"] * 9
     assert "(screen)" in [each.promise for each in office.do(overview).suspensions]
     office.set(audit_share=0)

@@ -13,10 +13,8 @@ from tests.desk.office import ANN, BOB, MEG
 
 
 @pytest.fixture
-def vague(office, fresh):
-    """Tickets whose team is clear and whose topic is not."""
-    office.add(tickets := fresh[fresh.vague & (fresh.team != "billing")][:40])
-    return tickets
+def vague(office, unclear):
+    office.add(unclear)
 
 
 def test_coders_at_work_together_never_share_a_report(office, vague):
@@ -98,7 +96,7 @@ def test_skipped_and_asked_reports_go_to_others(office, vague):
     assert office.next(MEG) == asked
 
 
-def test_search_and_filters(office):
+def test_search_and_filters(office, unclear, clear):
     texts = ["shipping 100% Überfällig", "billing refund repay monthly", "technical 100_ bara"]
     details = {"patient_id": list("ppq"), "laboratory": list("xyy")}
     dates = ["20240105", "2024-02-10", "soon"]
@@ -117,8 +115,10 @@ def test_search_and_filters(office):
         "",
         "b",
     )
-    reason = office.report(1).prediction.reason("topic")
-    assert "a" in found(field="topic", reason=reason) and "b" not in found(field="topic")
-    assert office.next(only=ReportFilter(words="technical")) == 3
+    office.add(pd.concat([unclear[:1].assign(id="d"), clear[:1].assign(id="e")]))
+    reason = office.report(4).prediction.reason("topic")
+    assert set(found(field="topic", reason=reason)) & set("de") == {"d"}
+    assert "d" not in found(field="team") + found(reason="empty text")
+    assert office.next(only=ReportFilter(name="d")) == 4
     with pytest.raises(InputError, match="2024-01-31"):
         found(first_day="yesterday")

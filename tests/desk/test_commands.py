@@ -1,8 +1,11 @@
+import re
+import shutil
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
+import requests
 from click.testing import CliRunner
 
 import demur
@@ -23,7 +26,7 @@ def test_from_init_to_export_with_private_files(run, model, data, tmp_path, read
     assert "0 rows" in run("desk", "export", folder, "--out", tmp_path / "empty.csv")
     assert "Added 600 reports" in run("desk", "add", folder, data, "--group", "customer")
     run("desk", "export", folder, "--out", tmp_path / "codes.xlsx")
-    exported = pd.read_excel(tmp_path / "codes.xlsx", dtype=str)
+    exported = pd.read_excel(tmp_path / "codes.xlsx", dtype=str, engine="openpyxl")
     assert list(exported.patient_id) == list(read(data).customer)
     assert list(exported) == list(read(tmp_path / "empty.csv"))
     assert [path for path in (folder, *folder.rglob("*")) if path.stat().st_mode & 0o077] == []
@@ -94,7 +97,9 @@ def test_a_registrys_codes_are_checked_named_and_written_as_naaccr_xml(run, tmp_
     office.add(reports[:3])
     with pytest.raises(demur.InputError, match="not a code for site"):
         office.save(1, site="prostate")
-    office.save(1, site="c61"), office.save(2, reportable=False), office.save(3, site="C25")
+    office.save(1, site="c61")
+    office.save(2, reportable=False)
+    office.save(3, site="C25")
     run("desk", "export", office.desk.folder, "--out", tmp_path / "codes.xml")
     assert (tmp_path / "codes.xml").read_text().count("Needs review: no") == 2
     written = Reader(
@@ -122,3 +127,23 @@ def test_each_table_of_names_goes_to_the_tasks_that_it_fits():
         "9": "Unknown",
     }
     assert code_list("grade", ["1", "2"], tables) == {"1": "", "2": "", "4": "Anaplastic"}
+
+
+@pytest.mark.slow
+def test_run_sh_opens_a_signed_in_desk_on_the_last_run(run, model, fresh, tmp_path):
+    run("init", project := tmp_path / "project")
+    shutil.copytree(model, project / "work/model")
+    for folder in ("data", "inputs"):
+        (project / "work" / folder).mkdir()
+    fresh.assign(patient_id=fresh.customer).to_parquet(project / "work/data/test.parquet")
+    (project / "names.csv").write_text("task,code,name\ntopic,lost,Never arrived")
+    (project / "work/inputs/params.json").write_text('{"report": {"names": ["names.csv"]}}')
+    command, browser = [project / "run.sh", "desk", "--port", "0"], requests.Session()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            link = next(line for line in server.stdout if "The desk is at" in line).split()[-1]
+            home = browser.get(link)
+            assert re.search(r"[1-9]\d+ reports are waiting", home.text)
+            assert ["lost", "Never arrived"] in browser.get(f"{home.url}codes?task=topic").json()
+        finally:
+            server.kill()

@@ -15,7 +15,9 @@ FEED = hl7(("22637-3", f"billing {NAME}"), accession="ACC-771", patient=NUMBER) 
 
 
 def test_an_erased_patient_is_in_no_row_and_no_file_and_does_not_come_back(office):
-    office.set(audit_share=1), office.add(FEED), office.finish()
+    office.set(audit_share=1)
+    office.add(FEED)
+    office.finish()
     office.add(hl7(("35265-8", "more"), accession="ACC-771", patient=NUMBER, sent="20240202"))
     office.do(coding.add_note, 1, ANN, f"Ask about {NAME}")
     secrets, checks = (NAME, NUMBER, "ACC-771"), len(office.rows(schema.checks))
@@ -30,7 +32,9 @@ def test_an_erased_patient_is_in_no_row_and_no_file_and_does_not_come_back(offic
 
 
 def test_old_texts_are_dropped_once_finished_and_their_codes_stay(office, monkeypatch):
-    office.set(audit_share=1, keep_texts=30), office.add(FEED), office.save(1, team="billing")
+    office.set(audit_share=1, keep_texts=30)
+    office.add(FEED)
+    office.save(1, team="billing")
     office.do(coding.add_note, 1, ANN, f"Ask about {NAME}")
     assert erasure.drop_old_texts(office.desk) == 0
     later = time.time() + 31 * erasure.DAY

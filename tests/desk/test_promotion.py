@@ -23,7 +23,9 @@ def weak_model(tmp_path_factory):
 
 
 def test_training_data_has_no_machine_code_and_only_the_sample_certifies(office, fresh, run, model):
-    office.set(audit_share=0.15), office.add(fresh[:300]), office.finish()
+    office.set(audit_share=0.15)
+    office.add(fresh[:300])
+    office.finish()
     taught, rows = office.export(training=True), office.rows(schema.reports)
     sample, others = (taught[taught.teach_only == mark] for mark in ("no", "yes"))
     assert list(sample.id) == [row.id for row in rows if row.sampled]
@@ -44,10 +46,15 @@ def test_a_better_model_rescores_the_open_reports_and_can_be_rolled_back(
     weak_id = office.do(current_model).id
     with pytest.raises(InputError, match="Nobody has coded"):
         promote(office.desk, model)
-    office.set(audit_share=1), office.add(fresh[:20]), office.finish()
+    office.set(audit_share=1)
+    office.add(fresh[:20])
+    office.finish()
     with pytest.raises(InputError, match="Only 20 labelled"):
         promote(office.desk, model)
-    office.add(fresh[20:80]), office.finish(), office.set(audit_share=0), office.add(fresh[80:180])
+    office.add(fresh[20:80])
+    office.finish()
+    office.set(audit_share=0)
+    office.add(fresh[80:180])
     held, result = office.next(), promote(office.desk, model)
     assert (result.failed, result.model_id, result.rescored) == (False, classifier.model.id, 99)
     after = office.export()

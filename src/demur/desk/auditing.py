@@ -111,7 +111,7 @@ def _suspend_if_disproved(db: Connection, model: ModelDescription, promise: str)
     first_report = db.scalar(select(func.min(checks.c.report)).where(*own)) if before else 0
     stretch = audit.right[breach.start : breach.found + 1]
     evidence = (
-        f"In the blind audit, {stretch.sum():,} of {len(stretch):,} answers in a row were right "
+        f"Of {len(stretch):,} successive answers in the blind audit, {stretch.sum():,} were right "
         f"({stretch.mean():.1%}). That disproves the promise of {audit.promise:.1%}."
     )
     suspend(db, model.id, SuspensionCause.AUDIT, promise, evidence, first_report or 0)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from demur.base.errors import InputError
 from demur.corpus.labels import spellings
@@ -34,6 +34,10 @@ def update_code_lists(db: Connection, classes: Mapping[str, Sequence[str]]) -> N
 def all_codes(db: Connection, task: str) -> dict[str, str]:
     query = select(code_names.c.code, code_names.c.name).where(code_names.c.task == task)
     return dict(db.execute(query.order_by(code_names.c.code)).all())
+
+
+def count_codes(db: Connection) -> int:
+    return db.execute(select(func.count()).select_from(code_names)).scalar_one()
 
 
 def names_of(db: Connection, codes: Iterable[str]) -> dict[tuple[str, str], str]:

@@ -5,6 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, Table, select
@@ -207,12 +208,10 @@ def _authorities(db: Connection, arrivals: Sequence[Arrival]) -> dict[str, str]:
 
 
 def _free_id(arrival: Arrival, taken: set[str]) -> str:
-    name, count = arrival.id, 1
-    if name in taken and arrival.laboratory:
-        name = qualified(arrival.id, arrival.laboratory)
-    while name in taken:
-        name = f"{arrival.id}#{(count := count + 1)}"
-    return name
+    if not taken:
+        return arrival.id
+    issuers = filter(None, chain([arrival.laboratory], map(str, count(2))))
+    return next(name for each in issuers if (name := qualified(arrival.id, each)) not in taken)
 
 
 def _count_intake(db: Connection, day: str, laboratory: str, added: Sequence[Prediction]) -> None:

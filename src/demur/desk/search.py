@@ -92,7 +92,7 @@ def related_reports(db: Connection, row: Row) -> list[Row]:
 
 def _named(name: str) -> ColumnElement[bool]:
     """As it was sent, or with what the desk added to tell it from another's."""
-    bare = {name, name.rpartition("@")[0], name.rpartition("#")[0]} - {""}
+    bare = {name, name.rpartition("@")[0]} - {""}
     by_id = and_(reports.c.sent_id.in_(bare), or_(reports.c.id == name, reports.c.sent_id == name))
     return or_(by_id, reports.c.sent_id == name.upper(), of_patient(name))
 

@@ -92,9 +92,11 @@ def under_suspensions(prediction: Prediction, laboratory: str, active: Sequence[
 
 def withhold_suspended(db: Connection, report: StoredReport) -> None:
     """For a report that was scored before the suspension, and is about to be coded."""
+    if report.row.sampled or report.coding.is_finished:  # in the sample, every field is open
+        return
     active = active_suspensions(db, report.prediction.model_id)
     prediction = under_suspensions(report.prediction, report.row.laboratory, active)
-    if prediction != report.prediction and not report.coding.is_finished:
+    if prediction != report.prediction:
         record_prediction(db, report, prediction)
 
 

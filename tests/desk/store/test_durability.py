@@ -46,10 +46,8 @@ def is_killed(folder, database, work, at):
 
         status = 1
         try:
-            (
-                event.listen(Engine, "before_cursor_execute", step),
-                event.listen(Engine, "commit", step),
-            )
+            event.listen(Engine, "before_cursor_execute", step)
+            event.listen(Engine, "commit", step)
             work(Office(folder, Desk(folder / "desk", database)))
             status = 0
         finally:
@@ -130,7 +128,8 @@ def test_killing_the_commands_at_random_moments(office):
 
 def test_a_full_disk_refuses_the_rest_and_keeps_what_was_confirmed(tmp_path, model, fresh):
     office = Office.create(tmp_path, model)
-    office.add(fresh), office.save(first := office.next())
+    office.add(fresh)
+    office.save(first := office.next())
     path, before = office.write(tickets(4000, seed=3)), resource.getrlimit(resource.RLIMIT_FSIZE)
     office.desk.database.purge()
     resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000, before[1]))

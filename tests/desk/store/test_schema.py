@@ -50,15 +50,19 @@ def test_a_desk_of_a_later_release_is_refused(office):
 
 
 def test_the_database_refuses_to_overwrite_history(office, fresh):
-    office.add(fresh[:20]), office.finish()
+    office.add(fresh[:20])
+    office.finish()
     with pytest.raises(StoreError), office.desk.writing() as db:
         db.execute(schema.codings.update(), {"user": "bob"})
     assert {row.user for row in office.rows(schema.codings)} == {"ann"}
 
 
 def test_a_backup_restores_every_row_and_goes_on_working(office, fresh, run, tmp_path, request):
-    office.set(audit_share=0.3), office.add(fresh[:60]), office.add(hl7(("22637-3", "refund")))
-    office.finish(), office.do(coding.add_note, 1, ANN, "a note")
+    office.set(audit_share=0.3)
+    office.add(fresh[:60])
+    office.add(hl7(("22637-3", "refund")))
+    office.finish()
+    office.do(coding.add_note, 1, ANN, "a note")
     before = office.dump()
     run("desk", "backup", office.desk.folder, "--out", tmp_path / "backup")
     options = (
@@ -70,7 +74,8 @@ def test_a_backup_restores_every_row_and_goes_on_working(office, fresh, run, tmp
     with Desk.open(tmp_path / "restored") as desk:
         restored = Office(tmp_path, desk)
         assert restored.dump() == before
-        restored.add(fresh[50:90]), restored.finish()
+        restored.add(fresh[50:90])
+        restored.finish()
         assert len(restored.export()) == 91
         with pytest.raises(InputError, match="already holds a desk"):
             copy_desk(office.desk, tmp_path / "third", desk.url.render_as_string(False))

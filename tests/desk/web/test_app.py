@@ -5,6 +5,7 @@ import logging
 import re
 import time
 
+import pandas as pd
 import pytest
 
 from benchmarks.desk_load import hidden
@@ -91,15 +92,17 @@ def test_signing_out_and_a_used_link_end_on_the_server(local):
     assert [ann.get(f"/sign-in/{link}").status_code for _ in range(2)] == [200, 404]
     cookie = ann.client.get_cookie(app.config["SESSION_COOKIE_NAME"])
     assert cookie.http_only
-    ann.post("/sign-out"), ann.client.set_cookie(cookie.key, cookie.value)
+    ann.post("/sign-out")
+    ann.client.set_cookie(cookie.key, cookie.value)
     assert "signed out" in ann.get("/").text
 
 
-def test_nothing_of_the_model_reaches_a_blind_coder(office, app, fresh):
+def test_nothing_of_the_model_reaches_a_blind_coder(office, app, clear, unclear):
     """Two reports that the model treats differently have the same page, but for their words."""
     office.set(audit_share=1)
-    pair = fresh.groupby("vague").head(1).assign(patient_id="p")
-    office.add(pair), (ann := Visitor(app, ANN))
+    pair = pd.concat([clear[:1], unclear[:1]]).assign(patient_id="p")
+    office.add(pair)
+    ann = Visitor(app, ANN)
     assert {row.state for row in office.rows(schema.reports)} == {"auto", "open"}
 
     def page(number):
@@ -113,13 +116,15 @@ def test_nothing_of_the_model_reaches_a_blind_coder(office, app, fresh):
     assert ann.get("/reports/1/evidence/0").status_code == 404
     for wanted in ({"status": "auto"}, {"field": "topic"}):
         assert "No report matches" in ann.post("/search", **wanted).text
-    office.save(2), office.save(1)
+    office.save(2)
+    office.save(1)
     assert "model" not in ann.get("/reports/1").text
     assert "Scored" in Visitor(app, MEG).get("/reports/1").text
 
 
 def test_a_refused_form_comes_back_as_it_was_typed(office, app, fresh):
-    office.add(fresh[fresh.vague][:2]), (ann := Visitor(app, ANN)).post("/next")
+    office.add(fresh[fresh.vague][:2])
+    (ann := Visitor(app, ANN)).post("/next")
     page = ann.post("/reports/1", revision=1, note="my note", **{"code-1": "nonsense"})
     assert page.status_code == 422 and 'value="nonsense"' in page.text and "my note" in page.text
     assert office.rows(schema.notes) == []
@@ -145,7 +150,8 @@ def test_the_managers_pages_open_on_an_empty_desk_and_a_busy_one(office, app, fr
     meg = Visitor(app, MEG)
     paths = [path for path in routes(app, "GET") if path.startswith("/manager") and "1" not in path]
     assert {meg.get(path).status_code for path in ["/", "/search", *paths]} == {200}
-    office.set(audit_share=0.5), office.add(fresh[:40].assign(laboratory="North"))
+    office.set(audit_share=0.5)
+    office.add(fresh[:40].assign(laboratory="North"))
     office.finish(topic="crash")
     assert {meg.get(path).status_code for path in ["/manager/suspensions/1", *paths]} == {200}
     assert all(words in meg.get("/manager").text for words in ("NORTH", "suspended", "Settle"))

@@ -45,19 +45,25 @@ class Keyboard:
         pytest.fail(f"Tab does not reach {name}")
 
     def use(self, role, name):
-        self.tab_to(role, name), self.submit()
+        self.tab_to(role, name)
+        self.submit()
 
     def fill(self, label, text):
-        self.tab_to(None, label), self.type(text)
+        self.tab_to(None, label)
+        self.type(text)
 
     def sign_in(self, name):
-        self.type(f"{name}\t{PASSWORD}"), self.submit()
+        self.type(name)
+        self.fill("Password", PASSWORD)
+        self.submit()
 
     def shows(self, words):
         expect(self.page.locator("main")).to_contain_text(words)
 
     def choose(self, typed):
-        self.type(typed), self.press("Enter")
+        self.type(typed)
+        expect(self.page.get_by_role("listbox")).to_be_visible()
+        self.press("Enter")
         expect(self.page.get_by_role("listbox")).to_have_count(0)
 
 
@@ -80,6 +86,7 @@ def keys(office, tmp_path):
     ):
         browser, trouble = playwright.chromium.launch(executable_path=path), []
         page = browser.new_context(viewport={"width": 1000, "height": 800}).new_page()
+        page.set_default_timeout(20_000)
         page.on("pageerror", trouble.append)
         page.on(
             "request",
@@ -91,47 +98,55 @@ def keys(office, tmp_path):
     assert NAME not in (logged := (tmp_path / "log").read_text()) and " 500 " not in logged
 
 
-def test_a_coders_day(office, keys, fresh, classifier):
-    unsure = classifier.predict(fresh.text).topic.isna()
-    vague = fresh[unsure & (fresh.team == "shipping")][:7].assign(patient_id=list("aabcdef"))
-    office.add(vague), office.set(audit_share=1)
-    office.add(fresh[~unsure][:1].assign(text=lambda own: own.text + HOSTILE))
+def test_a_coders_day(office, keys, clear, unclear):
+    vague = unclear[:7].assign(patient_id=list("aabcdef"))
+    office.add(vague)
+    office.set(audit_share=1)
+    office.add(clear[:1].assign(text=lambda own: own.text + HOSTILE))
     page, topic = keys.page, keys.page.get_by_role("combobox", name="topic")
-    (
-        keys.check(),
-        keys.sign_in("ann"),
-        keys.shows("8 reports are waiting"),
-        keys.check(),
-        keys.submit(),
-    )
+    keys.check()
+    keys.sign_in("ann")
+    keys.shows("8 reports are waiting")
+    keys.check()
+    keys.submit()
 
     # One key takes a suggestion, and a reload keeps it.
     expect(topic).to_be_focused()
     assert page.locator("#text .text mark").count() > 0
-    keys.shows(f"Same patient: {vague.id.iloc[1]}"), keys.check()
-    keys.press("2"), page.reload(), keys.submit()
+    keys.shows(f"Same patient: {vague.id.iloc[1]}")
+    keys.check()
+    keys.press("2")
+    page.reload()
+    keys.submit()
     assert office.export().topic[0] == office.report(1).prediction.suggestions("topic")[1]
 
     # Typing finds a code that the model never saw. The arrows reach a code to overrule.
-    keys.type("never arr"), keys.shows("lost Never arrived"), keys.check(), keys.choose("")
+    keys.type("never arr")
+    keys.shows("lost Never arrived")
+    keys.check()
+    keys.choose("")
     for _ in range(3):
         keys.press("ArrowUp")
     expect(page.locator(".legend")).to_contain_text("team shipping")
-    keys.choose("bill"), keys.submit()
+    keys.choose("bill")
+    keys.submit()
     assert office.export().loc[1, ["team", "topic"]].tolist() == ["billing", "lost"]
 
     # A second tab's stale form, and the back button, overwrite nothing.
     other = Keyboard(page.context.new_page())
     other.page.goto(page.url)
-    keys.submit("Alt+n"), other.press("1"), other.submit(), other.shows("nothing was saved")
-    other.check(), page.go_back(), keys.shows("called this report not reportable")
-    (
-        keys.submit("Alt+q"),
-        keys.submit("Alt+u"),
-        keys.shows("taken back"),
-        keys.press("1"),
-        keys.submit(),
-    )
+    keys.submit("Alt+n")
+    other.press("1")
+    other.submit()
+    other.shows("nothing was saved")
+    other.check()
+    page.go_back()
+    keys.shows("called this report not reportable")
+    keys.submit("Alt+q")
+    keys.submit("Alt+u")
+    keys.shows("taken back")
+    keys.press("1")
+    keys.submit()
     assert [row.is_undo for row in office.rows(schema.codings) if row.report == 3] == [
         False,
         True,
@@ -139,74 +154,111 @@ def test_a_coders_day(office, keys, fresh, classifier):
     ]
 
     # The blind audit's turn.
-    keys.shows("Blind audit"), keys.shows(HOSTILE), keys.check()
+    keys.shows("Blind audit")
+    keys.shows(HOSTILE)
+    keys.check()
     assert page.locator("mark, .suggestions button").count() == 0
-    keys.choose("tech"), keys.choose("crash"), keys.press("-"), keys.submit()
+    keys.choose("tech")
+    keys.choose("crash")
+    keys.press("-")
+    keys.submit()
 
-    (
-        keys.submit("Alt+s"),
-        keys.press("Alt+m"),
-        keys.type(HOSTILE),
-        keys.use("button", "Add the note"),
-    )
-    keys.shows(HOSTILE), keys.press("Alt+a"), keys.type("Which one?"), keys.submit("Alt+a")
-    keys.submit("Alt+k"), keys.fill("Words in the text", NAME), keys.submit(), keys.check()
+    keys.submit("Alt+s")
+    keys.press("Alt+m")
+    keys.type(HOSTILE)
+    keys.use("button", "Add the note")
+    keys.shows(HOSTILE)
+    keys.press("Alt+a")
+    keys.type("Which one?")
+    keys.submit("Alt+a")
+    keys.submit("Alt+k")
+    keys.fill("Words in the text", NAME)
+    keys.submit()
+    keys.check()
     expect(page.locator("table a")).to_have_count(1)
-    keys.use("link", "ann"), keys.check(), keys.use("button", "Sign out"), keys.shows("Sign in")
+    keys.use("link", "ann")
+    keys.check()
+    keys.use("button", "Sign out")
+    keys.shows("Sign in")
     assert list(office.export().state) == ["coded"] * 3 + ["open"] * 4 + ["coded"]
     assert (len(office.rows(schema.skips)), office.report(5).row.queue) == (1, "manager")
 
 
-def test_a_managers_day(office, keys, fresh, classifier, tmp_path):
-    is_auto, page = classifier.predict(fresh.text).auto, keys.page
-    clear = fresh[is_auto & (fresh.team == "shipping")].assign(
-        laboratory="North", patient_id=fresh.id
-    )
-    office.set(audit_share=1), office.add(clear[:20]), office.finish()
-    office.set(audit_share=0), office.add(clear[20:25]), office.set(audit_share=1)
-    office.add(clear[25:33]), office.finish(topic="crash"), office.set(audit_share=0)
-    office.add(fresh[~is_auto][:1]), office.do(coding.ask_manager, office.next(), ANN, HOSTILE)
-    (
-        keys.sign_in("meg"),
-        keys.submit("Alt+o"),
-        keys.shows("Disagreements to settle: 8"),
-        keys.check(),
-    )
+def test_a_managers_day(office, keys, clear, unclear):
+    page = keys.page
+    clear = clear.assign(laboratory="North", patient_id=clear.id)
+    office.set(audit_share=1)
+    office.add(clear[:20])
+    office.finish()
+    office.set(audit_share=0)
+    office.add(clear[20:25])
+    office.set(audit_share=1)
+    office.add(clear[25:33])
+    office.finish(topic="crash")
+    office.set(audit_share=0)
+    office.add(unclear[:1])
+    office.do(coding.ask_manager, office.next(), ANN, HOSTILE)
+    keys.sign_in("meg")
+    keys.submit("Alt+o")
+    keys.shows("Disagreements to settle: 8")
+    keys.check()
 
-    (
-        keys.use("button", "Settle"),
-        keys.shows("(the model)"),
-        keys.check(),
-        keys.press("2"),
-        keys.submit(),
-    )
-    keys.shows("Disagreements to settle: 7"), keys.use("button", "Answer"), keys.shows(HOSTILE)
-    keys.press("Alt+m"), keys.type("Take the first."), keys.submit("Alt+a")
-    keys.shows("Questions from coders: 0"), keys.use("link", "topic"), keys.check()
-    keys.shows("in doubt: 5"), keys.use("button", "Send them all"), keys.shows("in doubt: 0")
-    keys.fill("Why it is safe", "A rule was misread."), keys.submit(), keys.shows("has resumed")
+    keys.use("button", "Settle")
+    keys.shows("(the model)")
+    keys.check()
+    keys.press("2")
+    keys.submit()
+    keys.shows("Disagreements to settle: 7")
+    keys.use("button", "Answer")
+    keys.shows(HOSTILE)
+    keys.press("Alt+m")
+    keys.type("Take the first.")
+    keys.submit("Alt+a")
+    keys.shows("Questions from coders: 0")
+    keys.use("link", "topic")
+    keys.check()
+    keys.shows("in doubt: 5")
+    keys.use("button", "Send them all")
+    keys.shows("in doubt: 0")
+    keys.fill("Why it is safe", "A rule was misread.")
+    keys.submit()
+    keys.shows("has resumed")
 
-    keys.use("link", "Files"), keys.check(), keys.tab_to(None, "A file of at most 200 MB")
+    keys.use("link", "Files")
+    keys.check()
+    keys.tab_to(None, "A file of at most 200 MB")
     with page.expect_file_chooser() as chooser:
         keys.press("Space")
     chooser.value.set_files(office.write(clear[33:43]))
-    (
-        keys.use("button", "Add the reports"),
-        keys.shows("Added 10 reports"),
-        keys.tab_to("button", "Download"),
-    )
+    keys.use("button", "Add the reports")
+    keys.shows("Added 10 reports")
+    keys.tab_to("button", "Download")
     with page.expect_download() as download:
         keys.press("Enter")
     assert len(pd.read_csv(download.value.path())) == 44
 
-    keys.use("link", "Users"), keys.fill("Name", f"zoe\t\t{PASSWORD}"), keys.submit()
-    keys.use("button", "Disable zoe"), keys.shows("Enable zoe"), keys.check()
-    keys.use("link", "Settings"), keys.fill("Days for which", "90"), keys.submit(), keys.check()
-    keys.fill("The patient's id", clear.id.iloc[0]), keys.submit(), keys.check()
-    keys.use("button", "Erase 1 report"), keys.use("link", "Log"), keys.check()
-    keys.shows("Erased a patient"), keys.shows("for 90 days")
+    keys.use("link", "Users")
+    keys.fill("Name", "zoe")
+    keys.fill("First password", PASSWORD)
+    keys.submit()
+    keys.use("button", "Disable zoe")
+    keys.shows("Enable zoe")
+    keys.check()
+    keys.use("link", "Settings")
+    keys.fill("Days for which", "90")
+    keys.submit()
+    keys.check()
+    keys.fill("The patient's id", clear.id.iloc[0])
+    keys.submit()
+    keys.check()
+    keys.use("button", "Erase 1 report")
+    keys.use("link", "Log")
+    keys.check()
+    keys.shows("Erased a patient")
+    keys.shows("for 90 days")
     assert clear.id.iloc[0] not in set(office.export().id)
-    page.goto(page.url + "/absent"), keys.check()
+    page.goto(page.url + "/absent")
+    keys.check()
 
 
 def test_tls_and_the_link_that_signs_in(office, tmp_path):

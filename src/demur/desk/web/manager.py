@@ -19,12 +19,14 @@ pages = Blueprint("manager", __name__, url_prefix="/manager")
 @pages.get("")
 def overview_page() -> str:
     with desk.reading() as db:
+        found = overview.overview(db)
         return render_template(
             "overview.html",
-            found=overview.overview(db),
+            found=found,
             disagreements=overview.disagreements(db),
             questions=overview.questions(db),
             deployments=deployment_history(db),
+            earlier=[x for x in suspensions.active_suspensions(db) if x not in found.suspensions],
             settings=get_settings(db),
             recent_days=overview.RECENT_DAYS,
             audit_chart=audit_chart,

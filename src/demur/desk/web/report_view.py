@@ -10,7 +10,7 @@ from demur.abstention.decisions import Reason
 from demur.desk import history
 from demur.desk.accounts import User
 from demur.desk.auditing import disputed_tasks
-from demur.desk.code_lists import BLANKS, names_of
+from demur.desk.code_lists import BLANKS, count_codes, names_of
 from demur.desk.coding import is_blind, required_tasks
 from demur.desk.deployments import ModelDescription, described_model
 from demur.desk.queue import lease_of
@@ -51,6 +51,7 @@ class ReportView:
     dismissal_disputed: bool
     fields: list[FormField]
     names: dict[tuple[str, str], str]  # by task and code
+    code_lists: str  # changes when they do, so that a browser may keep them
     related: list[tuple[Row, dict[str, str]]]  # each with the codes that stand
     notes: list[Row]
     history: list[history.HistoryEntry]
@@ -96,6 +97,7 @@ def view_of(db: Connection, report: StoredReport, user: User) -> ReportView:
         dismissal_disputed=model.screen_task in disputed,
         fields=fields,
         names=names_of(db, shown),
+        code_lists=f"{model.id}-{count_codes(db)}",
         related=[(row, codes.get(row.number, {})) for row in related],
         notes=history.notes_of(db, report.number),
         history=history.history_of(db, report, user.name, blind),

@@ -3,6 +3,7 @@
 import gc
 import ipaddress
 import logging
+import os
 import shutil
 import ssl
 import threading
@@ -14,6 +15,7 @@ from cheroot import wsgi
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 
 from demur.base.errors import InputError
+from demur.base.process import on_interrupt
 from demur.desk import accounts
 from demur.desk.deployments import current_model
 from demur.desk.erasure import drop_old_texts
@@ -65,7 +67,8 @@ def serve(
             name = f"[{host}]" if ":" in host else host
             address = f"{'https' if tls else 'http'}://{name}:{server.bind_addr[1]}"
             announce(f"The desk is at {address}{link}")
-            server.serve()
+            with on_interrupt(lambda: os._exit(0)):  # what was confirmed is on disk already
+                server.serve()
         finally:
             server.stop()
 

@@ -29,7 +29,7 @@ _EXPLAINED = {
 REASONS = {reason.text: words for reason, words in _EXPLAINED.items()} | {
     SUSPENDED: "The audit has suspended automatic coding here."
 }
-_PROMISES = {AUTO: "whole reports", SCREEN: "reportable reports kept"}
+_PROMISES = {AUTO: "whole reports", SCREEN: "screening"}
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 

@@ -26,7 +26,7 @@ export class Field {
   #codes;
   #matches = [];
   #active = 0;
-  #searching = Promise.resolve();
+  #isTyping = false;
 
   // `moves` has `next()`, to the next open field, and `step(by)`, to a neighbour.
   constructor(element, moves) {
@@ -41,10 +41,11 @@ export class Field {
       button.addEventListener("click", () => this.#take(button.dataset.code, button.dataset.name));
     }
     this.input.addEventListener("focus", () => this.input.select());
-    this.input.addEventListener("blur", () => this.#show([]));
+    this.input.addEventListener("blur", () => this.#close());
     this.input.addEventListener("input", () => this.#search());
     this.input.addEventListener("keydown", (event) => this.#press(event));
     this.#mark();
+    this.#load();
   }
 
   get needsAnswer() {
@@ -65,8 +66,13 @@ export class Field {
 
   #take(code, name, isNew) {
     this.set(code, name, isNew);
-    this.#show([]);
+    this.#close();
     this.moves.next();
+  }
+
+  #close() {
+    this.#isTyping = false;
+    this.#show([]);
   }
 
   #mark(name = "") {
@@ -88,11 +94,10 @@ export class Field {
     } else if (step) {
       this.moves.step(step);
     } else if (event.key === "Enter") {
-      // A quick typist presses it before the list of codes has come.
-      this.#searching.then(() => this.#enter());
+      this.#enter();
     } else if (event.key === "Escape") {
       this.set("");
-      this.#show([]);
+      this.#close();
     } else {
       return;
     }
@@ -104,28 +109,29 @@ export class Field {
     else if (!this.needsAnswer) this.moves.next();
   }
 
-  load() {
-    this.#codes ??= fetch(this.element.dataset.codes)
-      .then((response) => response.json())
-      .catch(() => {
-        this.#codes = undefined;
-        return null;
-      });
-    return this.#codes;
+  // The list is kept for the next reports, so that it is there before the first key.
+  async #load() {
+    const [address, key] = [this.element.dataset.codes, `codes ${this.input.name}`];
+    let kept = JSON.parse(sessionStorage.getItem(key));
+    if (kept?.address !== address) {
+      kept = { address, codes: await (await fetch(address)).json() };
+      sessionStorage.setItem(key, JSON.stringify(kept));
+    }
+    this.#codes = kept.codes;
+    if (this.#isTyping) this.#search();
   }
 
   #search() {
+    const query = this.input.value.trim();
+    this.#isTyping = true;
     this.isNew.value = "";
     this.#mark();
-    this.#searching = this.load().then((codes) => {
-      const query = this.input.value.trim();
-      if (!codes || !query || document.activeElement !== this.input) return this.#show([]);
-      const found = findCodes(codes, query).slice(0, SHOWN);
-      const isKnown = found.some(([code]) => compact(code) === compact(query));
-      // With no match, Enter must not make a new code of a slip: that takes an arrow too.
-      const kept = found.length ? found : [[query, "is not in the list", false]];
-      this.#show(isKnown ? found : [...kept, [query, "as a new code", true]]);
-    });
+    if (!this.#codes || !query) return this.#show([]);
+    const found = findCodes(this.#codes, query).slice(0, SHOWN);
+    const isKnown = found.some(([code]) => compact(code) === compact(query));
+    // With no match, Enter must not make a new code of a slip: that takes an arrow too.
+    const kept = found.length ? found : [[query, "is not in the list", false]];
+    this.#show(isKnown ? found : [...kept, [query, "as a new code", true]]);
   }
 
   #show(matches, active = 0) {

@@ -65,10 +65,7 @@ function startCoding() {
   }
 
   for (const field of fields) {
-    field.input.addEventListener("focus", () => {
-      field.load();
-      showEvidence(field.element.dataset.evidence);
-    });
+    field.input.addEventListener("focus", () => showEvidence(field.element.dataset.evidence));
   }
   save.addEventListener("keydown", (event) => {
     if (event.key === "ArrowUp") fields.at(-1)?.input.focus();
