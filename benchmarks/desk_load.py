@@ -6,6 +6,7 @@ FOLDER is kept, so a second run does not fill the desk again. A million reports 
 """
 
 import argparse
+import os
 import random
 import re
 import subprocess
@@ -144,6 +145,7 @@ def main():
     folder.mkdir(exist_ok=True)
     fill(folder, reports, options.reports, options.database)
     nights = [write_night(reports, f"T{time.time():.0f}{n}", folder / f"{n}.parquet") for n in "ab"]
+    print(f"The machine's load average is {os.getloadavg()[0]:.1f}")
     predicting = demur("predict", folder / "model", nights[0], "--out", folder / "codes.csv")
     adding = demur("desk", "add", folder / "desk", nights[0])
     print(f"{NIGHT:,} reports: predict {predicting:.1f} s, add {adding:.1f} s", flush=True)
@@ -152,6 +154,7 @@ def main():
         for thread in crowd.threads:
             thread.start()
         time.sleep(10)
+        print(f"The machine's load average is {os.getloadavg()[0]:.1f}")
         crowd.phase = "quiet"
         time.sleep(60)
         crowd.phase = "while adding"

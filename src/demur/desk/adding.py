@@ -11,7 +11,8 @@ import pandas as pd
 from sqlalchemy import Connection, select
 
 from demur.classifier.classifier import Classifier, load
-from demur.classifier.feed import Answered, Drift
+from demur.classifier.feed import Answered, Drift, Feed
+from demur.classifier.model import Model
 from demur.corpus.column_names import LABORATORY, ColumnNames
 from demur.corpus.table import BATCH_ROWS
 from demur.desk.arrivals import Arrival, iso_days
@@ -27,6 +28,7 @@ from demur.desk.store.values import LAST_REPORT, get_value, log_event
 from demur.desk.suspensions import SuspensionCause, active_suspensions, last_lifted, suspend
 
 TRANSACTION = 200  # reports; a coder may have to wait for one
+CHECKPOINT_EVERY = 5  # transactions, which is before SQLite would do it by itself
 DRIFT_WINDOW = 2000  # a smaller file is also tested together with the reports before it
 
 
@@ -67,34 +69,40 @@ def add_reports(
 
     `seed` repeats the blind sample's draw, for simulations.
     """
-    result, rng = AddResult(), np.random.default_rng(seed)
     with desk.exclusive():
         with desk.reading() as db:
-            model_id, first = current_model(db).id, get_value(db, LAST_REPORT) + 1
+            model_id = current_model(db).id
         classifier = load(desk.model_folder(model_id))
         reader = ArrivalReader(desk, classifier.model, paths, columns)
-        feed, drift_is_recorded = classifier.feed(_frames(reader)), False
-        scored = (each for batch in feed for each in _scored(classifier, batch, rng))
-        for batch in _transactions(scored):
-            with desk.reading() as db:
-                filing = Filing(desk, db, batch)
-            if not filing.is_empty:
-                with desk.writing() as db:
-                    filing.write(db)
-                    if not drift_is_recorded:
-                        _suspend_drifted(db, model_id, feed.drift, first)
-                        drift_is_recorded = True
-            result.reports += filing.counts
-            result.states += filing.states
+        result = _store(desk, classifier.feed(_frames(reader)), np.random.default_rng(seed), user)
         if 0 < result.reports[Filed.NEW] < DRIFT_WINDOW:
             _check_recent_reports(desk, classifier)
-        if drift_is_recorded:
-            with desk.writing() as db:
-                log_event(db, user, result.summary())
     drop_old_texts(desk)
     result.notes = [f"Note: {count:,} {what}" for what, count in reader.notes.items() if count]
     with desk.reading() as db:
         result.suspensions = len(active_suspensions(db, model_id))
+    return result
+
+
+def _store(desk: Desk, feed: Feed, rng: np.random.Generator, user: str | None) -> AddResult:
+    result, written = AddResult(), 0
+    scored = (each for batch in feed for each in _scored(feed.model, batch, rng))
+    for batch in _transactions(scored):
+        with desk.reading() as db:
+            filing = Filing(desk, db, batch)
+        result.reports += filing.counts
+        result.states += filing.states
+        if filing.is_empty:
+            continue
+        with desk.writing(sync=False) as db:
+            if not written:
+                _suspend_drifted(db, feed.model.id, feed.drift, get_value(db, LAST_REPORT) + 1)
+            filing.write(db)
+        if (written := written + 1) % CHECKPOINT_EVERY == 0:
+            desk.database.checkpoint()
+    if written:
+        with desk.writing() as db:  # which puts all the others on disk too
+            log_event(db, user, result.summary())
     return result
 
 
@@ -106,12 +114,10 @@ def _frames(arrivals: Iterable[Arrival]) -> Iterator[pd.DataFrame]:
         yield pd.DataFrame(own | {"arrival": pd.Series(batch, dtype=object)})
 
 
-def _scored(
-    classifier: Classifier, batch: Answered, rng: np.random.Generator
-) -> Iterator[ScoredArrival]:
+def _scored(model: Model, batch: Answered, rng: np.random.Generator) -> Iterator[ScoredArrival]:
     arrivals = batch.reports["arrival"].tolist()
     days, draws = iso_days([each.date for each in arrivals]), rng.random(len(arrivals)).tolist()
-    return map(ScoredArrival, arrivals, days, predictions_of(classifier.model, batch), draws)
+    return map(ScoredArrival, arrivals, days, predictions_of(model, batch), draws)
 
 
 def _transactions(scored: Iterable[ScoredArrival]) -> Iterator[list[ScoredArrival]]:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sqlalchemy import Connection, Row, select
 
-from demur.base.records import from_plain, to_plain
 from demur.desk.code_lists import update_code_lists
 from demur.desk.folder import Desk
 from demur.desk.store.schema import deployments, models
@@ -71,7 +70,7 @@ def deploy(
     db: Connection, model: ModelDescription, reason: str, fallback_id: str | None = None
 ) -> None:
     if not db.scalar(select(models.c.id).where(models.c.id == model.id)):
-        db.execute(models.insert(), {"id": model.id, "description": to_plain(model)})
+        db.execute(models.insert(), {"id": model.id, "description": vars(model)})
     row = {"model_id": model.id, "fallback_id": fallback_id, "at": time.time(), "reason": reason}
     db.execute(deployments.insert(), row)
     update_code_lists(db, model.classes)
@@ -88,4 +87,4 @@ def current_model(db: Connection) -> ModelDescription:
 
 def described_model(db: Connection, model_id: str) -> ModelDescription:
     stored = db.execute(select(models.c.description).where(models.c.id == model_id)).scalar_one()
-    return from_plain(ModelDescription, stored)
+    return ModelDescription(**stored)

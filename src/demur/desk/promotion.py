@@ -130,7 +130,7 @@ def _rescore(desk: Desk, model_id: str) -> int:
         found = dict(zip(numbers, predictions_of(classifier.model, batch), strict=True))
         for start in range(0, len(numbers), _WRITE):
             chunk = reports.c.number.in_(numbers[start : start + _WRITE])
-            with desk.writing() as db:
+            with desk.writing(sync=False) as db:
                 active = active_suspensions(db)
                 for row in db.execute(with_answers().where(chunk, is_stale)).all():
                     prediction = under_suspensions(found[row.number], row.laboratory, active)

@@ -24,7 +24,7 @@ def next_report(desk: Desk, user: str, only: ReportFilter | None = None) -> int 
             candidates = _candidates(db, user, only or ReportFilter())
         if not candidates:
             return None
-        with desk.writing() as db:
+        with desk.writing(sync=False) as db:
             still_free = select(*reports.c["number", "queue"]).where(
                 reports.c.number.in_(candidates), ~_is_held_by_another(user)
             )

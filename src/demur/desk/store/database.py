@@ -45,13 +45,29 @@ class Database:
             yield db
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """What the block wrote is on disk when it ends, or else none of it is."""
-        lock = f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"
+    def writing(self, sync: bool = True) -> Iterator[Connection]:
+        """What the block wrote is on disk when it ends, or else none of it is.
+
+        Without `sync` it outlives the process, but a power cut may take it until the next that has.
+        """
+        if self.is_sqlite:
+            start = f"PRAGMA synchronous={'FULL' if sync else 'NORMAL'}", "BEGIN IMMEDIATE"
+        else:
+            start = (
+                f"SET LOCAL synchronous_commit={'on' if sync else 'off'}",
+                f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})",
+            )
         # SQLite's own waiters poll, so a busy `add` would starve the coders. A lock's are woken.
-        with _plain_errors(), locked(self._lock), self.engine.begin() as db:
-            db.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else lock)
+        with _plain_errors(), self.engine.connect() as db, locked(self._lock), db.begin():
+            for statement in start:
+                db.exec_driver_sql(statement)
             yield db
+
+    def checkpoint(self) -> None:
+        """Left to itself, SQLite does this in some commit, while the other writers wait."""
+        if self.is_sqlite:
+            with _plain_errors(), self.engine.connect() as db:
+                db.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
 
     def revision(self) -> str | None:
         """Of the schema; None if the database has no desk."""
@@ -99,7 +115,7 @@ def database_url(name: str | None, default: Path) -> URL:
 def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
     connection.isolation_level = None  # transactions are begun above, so that they cover reads too
     connection.execute("PRAGMA page_size=8192")  # a report of 2 KB would waste half a default page
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+    for pragma in ("journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 

@@ -94,7 +94,7 @@ def report(number: int, problem: str | None = None) -> str:
     """With a `problem`, the form comes back as it was sent."""
     with desk.reading() as db:
         view = view_of(db, load_report(db, number), user)
-    with desk.writing() as db:
+    with desk.writing(sync=False) as db:
         history.log_reads(db, [number, *(row.number for row, _ in view.related)], user.name)
     marks = None
     if view.text and view.first_task and not view.blind:
@@ -160,7 +160,7 @@ def act(number: int) -> ResponseReturnValue:
 
 @pages.post(f"/reports/{NUMBER}/lease")
 def renew_lease(number: int) -> ResponseReturnValue:
-    with desk.writing() as db:
+    with desk.writing(sync=False) as db:
         return jsonify(held=queue.renew(db, number, user.name))
 
 
