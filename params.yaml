@@ -1,6 +1,6 @@
 # One section a stage, with every parameter at its default. You may leave any of them out.
 ingest:
-  data: demo            # demo, tcga, newsgroups, or the path of your own file
+  data: demo            # demo, tcga, newsgroups, banking77, clinc150, msha, or your own file or folder
   text: null            # null: the column text
   id: null              # null: the column id, or else the row number
   group: null           # rows that must stay on one side of a split; null: the column patient_id
@@ -41,6 +41,8 @@ train:
   seed: 0
   holds: null           # a file of terms and cues, or none; null: built in, for registry fields
   valid_pairs: null     # a table of site and histology; any other pair is held
+  encoder: null         # a sentence-transformers model, by name or folder
+  search: null          # minutes, for Optuna to search the settings above
   device: auto
 
 remedies:

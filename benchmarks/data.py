@@ -28,8 +28,8 @@ def benchmark_reports():
 def short_texts(name):
     """A public corpus's task, and its training, test and out-of-scope texts."""
     texts, task = getattr(public, name)(), "body_part" if name == "msha" else "intent"
-    splits = (["train", "val"], ["test"], ["oos_test"])
-    return task, *(texts[texts.split.isin(own)].reset_index(drop=True) for own in splits)
+    splits = ("train", "test", "oos_test")
+    return task, *(texts[texts.split == own].reset_index(drop=True) for own in splits)
 
 
 def training_subset(reports, tasks):

@@ -193,6 +193,15 @@ def check(**options: Any) -> object:
 )
 @hold_options
 @setting(TrainingSettings, "mode", "How abstention is learnt: held_out, joint or none.")
+@setting(
+    TrainingSettings,
+    "encoder",
+    "A sentence-transformers model, for texts in doubt.",
+    metavar="NAME_OR_FOLDER",
+)
+@setting(
+    TrainingSettings, "search", "Search the training settings first.", metavar="MINUTES", type=float
+)
 @setting(TrainingSettings, "networks", "How many to average. More are slower, and may code more.")
 @setting(TrainingSettings, "epochs", "[default: by the size of DATA]", type=int)
 @setting(TrainingSettings, "max_tokens", "Read only this many, from each text's end.", type=int)

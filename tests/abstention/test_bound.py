@@ -6,7 +6,7 @@ import torch
 from scipy.stats import binomtest
 
 from demur import InputError
-from demur.abstention import bound, tuning
+from demur.abstention import bound, sequence, tuning
 from demur.abstention.external import certify
 from demur.abstention.held_out import HeldOut
 from demur.abstention.joint import Target, next_alphas
@@ -30,14 +30,14 @@ def test_ninety_nine_cases_without_an_error_are_the_fewest_that_prove_it():
 def failure_rate(error_at, copies=1, runs=400, patients=1500):
     """How often the chosen rule is truly under 97%, when a case of rank u errs at this rate."""
     rng, cuts, failures = np.random.default_rng(0), np.linspace(0.025, 1, 40), 0
-    fine = np.linspace(0, 1, 4001)
+    fine, plan = np.linspace(0, 1, 4001), None
     for _ in range(runs):
         rank = rng.random(patients)
         right, owners = rng.random(patients) >= error_at(rank), np.arange(patients).repeat(copies)
         kept = [rank[owners] <= cut for cut in cuts]
         curve = ThresholdCurve.trace(cuts, kept, right[owners], np.full(len(owners), 0.99), owners)
-        shares = bound.starting_shares(curve.patients_expected, curve.patients, 0.97)
-        chosen = cuts[bound.fixed_sequence_test(curve.patients_right, curve.patients, shares, 0.97)]
+        plan = plan or sequence.best_plan(curve.patients_expected, curve.patients, 0.97)
+        chosen = cuts[sequence.certified(curve.patients_right, curve.patients, plan, 0.97)]
         failures += any(error_at(fine[fine <= cut]).mean() > 0.03 for cut in chosen[-1:])
     return failures / runs
 
@@ -49,6 +49,21 @@ def failure_rate(error_at, copies=1, runs=400, patients=1500):
 )
 def test_the_search_fails_no_more_often_than_it_says(error_at, copies):
     assert failure_rate(error_at, copies) <= bound.RISK
+
+
+@pytest.mark.parametrize("rate", [0.002, 0.015, 0.025])
+def test_a_plan_risks_no_more_than_is_allowed_and_tests_as_a_plain_loop_does(rate):
+    total = np.arange(20, 3000, 15)
+    plan = sequence.best_plan(total * (1 - rate), total, 0.97)
+    assert plan.shares.sum() == pytest.approx(1)
+    assert not plan.shares[~plan.tested].any()
+    right = total - np.random.default_rng(0).binomial(15, rate, len(total)).cumsum()
+    expected, held = np.zeros(len(total), bool), 0.0
+    for i in np.flatnonzero(plan.tested):
+        held += plan.shares[i] * bound.RISK
+        expected[i] = held > 0 and bound.lower_bound(right[i], total[i], held) >= 0.97
+        held *= expected[i]
+    assert sequence.certified(right, total, plan, 0.97).tolist() == expected.tolist()
 
 
 def predictions(count, seed, classes=4):
@@ -68,7 +83,7 @@ def test_another_models_probabilities_keep_the_promise(count, monkeypatch):
     assert (answers >= 0).mean() > 0.55
     assert abstainer.outcome.accuracy >= 0.975
     assert abstainer.outcome.coverage == max(
-        t.coverage for t in abstainer.outcome.trials if t.feasible
+        t.coverage for t in abstainer.outcome.trials if t.feasible and not t.settings
     )
 
 
@@ -78,6 +93,33 @@ def test_a_bad_class_does_not_hide_in_a_good_average():
     labels = np.where((guesses == 2) & (rng.random(4000) < 0.5), 0, guesses)
     p = np.eye(3)[guesses] * 0.97 + 0.01
     assert set(certify(p, labels).answers(p)) == {0, 1, -1}
+
+
+def test_rare_classes_that_are_right_together_are_opened():
+    labels = np.append(np.arange(1000) % 2, 2 + np.arange(200) % 50)
+    p = np.eye(52)[labels] * 0.948 + 0.001
+    assert (certify(p, labels).answers(p) == labels).all()
+
+
+def test_a_poor_class_is_coded_only_where_it_is_sure():
+    rng = np.random.default_rng(0)
+    guesses = rng.choice(3, 6000, p=[0.47, 0.47, 0.06])
+    sure = (guesses < 2) | (rng.random(6000) < 0.5)
+    right = rng.random(6000) < np.where(sure, 0.995, 0.75)
+    chance = np.where(sure, 0.99, 0.8)[:, None]
+    p = np.where(np.eye(3)[guesses], chance, (1 - chance) / 2)
+    answers = certify(p, np.where(right, guesses, (guesses + 1) % 3)).answers(p)
+    assert ((answers >= 0) == sure).all()
+
+
+def test_the_patients_that_optuna_searches_on_are_not_in_the_bound(monkeypatch):
+    monkeypatch.setattr(tuning, "SEARCH_FROM", 2000)
+    p, labels = predictions(4000, 0)
+    outcome = certify(p, labels).outcome
+    assert len({each.settings for each in outcome.trials if each.settings}) > 10
+    coded = round(outcome.coverage * 3200)
+    expected = bound.lower_bound(round(outcome.accuracy * coded), coded)
+    assert outcome.lower_bound == pytest.approx(expected)
 
 
 def test_too_little_evidence_codes_nothing_and_says_how_much_is_missing():

@@ -44,7 +44,7 @@ def _precision(own: Gated, task: int, cuts: np.ndarray, prior_cases: float) -> n
 
     def pooled(classes: np.ndarray) -> np.ndarray:
         hits, cases = ((each * classes).sum(1, keepdims=True) for each in (right, total))
-        return (hits + 1.8) / (cases + 2)
+        return (hits + 1) / (cases + 2)  # Laplace's rule: a handful of right answers opens nothing
 
     prior = np.where(total < FEW, pooled(total < FEW), pooled(total >= 0))
     return (right + prior_cases * prior) / (total + prior_cases) * (total > 0)

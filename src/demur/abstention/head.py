@@ -22,7 +22,7 @@ class Head:
     """
 
     weights: list[float]  # one an input, then the intercept
-    calibration: list[float]  # slope and intercept from that logit to the logit of being wrong
+    calibration: list[float]  # likewise, from that logit and the inputs to the logit of an error
 
     @classmethod
     def of_task(cls, held_out: HeldOut, task: int, ridge: float) -> "Head":
@@ -37,18 +37,19 @@ class Head:
             inputs, lambda z: abstention_loss(h, z, FITTED_ALPHA) / FITTED_ALPHA, ridge
         )
         log_loss = torch.nn.BCEWithLogitsLoss(reduction="none")
-        odds = _linear(inputs, weights)[:, None]
-        return cls(weights, _fit_linear(odds, lambda z: log_loss(z, errors), 1.0))
+        with_odds = np.c_[_linear(inputs, weights), inputs]
+        return cls(weights, _fit_linear(with_odds, lambda z: log_loss(z, errors), ridge / 2))
 
     def predict(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each prediction's expected loss, and its chance of being right."""
-        known = inputs[:, : len(self.weights) - 1]  # inputs that are newer than the head come last
-        odds = _linear(known, self.weights).clip(-30, 30)
-        return FITTED_ALPHA * (1 + np.exp(odds)), expit(-_linear(odds[:, None], self.calibration))
+        odds = _linear(inputs, self.weights).clip(-30, 30)
+        errors = _linear(np.c_[odds, inputs], self.calibration)
+        return FITTED_ALPHA * (1 + np.exp(odds)), expit(-errors)
 
 
 def _linear(inputs: np.ndarray, weights: list[float]) -> np.ndarray:
-    return inputs @ np.array(weights[:-1]) + weights[-1]
+    """Inputs that are newer than a stored head come last, and it does not read them."""
+    return inputs[:, : len(weights) - 1] @ np.array(weights[:-1]) + weights[-1]
 
 
 def _fit_linear(

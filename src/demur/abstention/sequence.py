@@ -26,8 +26,8 @@ def certified(right: np.ndarray, total: np.ndarray, plan: Plan, promise: float) 
     """Which thresholds are proved to reach `promise`, by exact one-sided binomial tests."""
     p_values = bdtr(total - right, total.astype(int), 1 - promise)
     passed = np.zeros(np.broadcast_shapes(p_values.shape, plan.shares.shape), bool)
-    held = np.zeros(passed.shape[:-1])
-    for i in range(passed.shape[-1]):
+    held = np.zeros(passed[..., 0].shape)
+    for i in range(len(total)):
         held = held + plan.shares[..., i] * RISK
         passed[..., i] = plan.tested[..., i] & (p_values[..., i] <= held) & (held > 0)
         held = held * (passed[..., i] | ~plan.tested[..., i])

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 
 from demur.base.rows import Rows
-from demur.base.scores import Scores
+from demur.base.scores import Blend, Scores
 
 CHOICES = 3  # the guess and its alternatives
+MOST_SHARED = 8  # tasks, whose heads each read the doubt of them all
 
 
 @dataclass(frozen=True)
@@ -36,28 +37,44 @@ def summarise(
     auxiliary: Scores | None = None,
     similarity: np.ndarray | None = None,
     empty: np.ndarray | None = None,
+    blend: Blend | None = None,
 ) -> ScoreSummary:
     """`scores` makes the guesses. An `auxiliary` model only says whether it agrees with them.
 
     `similarity` is (reports, tasks), from the novelty index. Without it there is no novelty gate.
+    With a `blend`, the scores are its own.
     """
-    choices, probability, head_inputs = _read_logits(scores)
-    novelty_features = head_inputs[..., :1]
+    choices, probability, own = _read_logits(scores)
+    guesses, inputs, novelty = choices[..., 0], [own], [own[..., 0]]
     if auxiliary is not None:
-        support, rival = _agreement(auxiliary, choices[..., 0])
-        head_inputs = np.dstack([head_inputs, support, rival])
-        novelty_features = np.dstack([novelty_features, support])
+        support, rival = _agreement(auxiliary, guesses)
+        inputs, novelty = [*inputs, support, rival], [*novelty, support]
     if similarity is not None:
-        head_inputs = np.dstack([head_inputs, similarity])
+        inputs, novelty = [*inputs, similarity], [*novelty, similarity]
+    if 1 < (tasks := guesses.shape[1]) <= MOST_SHARED:  # a hard report is often hard for them all
+        inputs.append(np.repeat(own[:, None, :, 2], tasks, axis=1))
+    if blend is not None:
+        ran, first = np.repeat(blend.rows[:, None], tasks, axis=1), _logits_of(blend.first, guesses)
+        second, second_rival = _agreement(blend.second, guesses)
+        inputs += [ran, second, second_rival, first * ran]
+        # The blend's logit is on another scale. The second model knows more words, so counts more.
+        novelty = [first, *novelty[1:], *[np.where(ran, second, support)] * 3]
     return ScoreSummary(
         choices,
         probability,
-        head_inputs,
-        head_inputs[..., :0] if similarity is None else np.dstack([novelty_features, similarity]),
+        np.dstack(inputs),
+        own[..., :0] if similarity is None else np.dstack(novelty),
         scores.declined(),
         np.zeros(len(scores), bool) if empty is None else empty,
         np.zeros(probability.shape, np.int8),
     )
+
+
+def _logits_of(scores: Scores, guesses: np.ndarray) -> np.ndarray:
+    """Less the mean logit."""
+    centred = ((each - each.mean(1, keepdim=True)).cpu().numpy() for each in scores.logits)
+    rows = np.arange(len(guesses))
+    return np.stack([each[rows, own] for each, own in zip(centred, guesses.T, strict=True)], axis=1)
 
 
 def _read_logits(scores: Scores) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -45,7 +45,8 @@ def tune(
         prerequisites=list(prerequisites),
         screen=screen,
         required_tasks=sorted(needed),
-        whole_codes=len(needed) > 1,
+        # Under a lower promise for the whole, the codes that it adds could break a task's.
+        whole_codes=len(needed) > 1 and len({promises[task] for task in needed}) == 1,
     )
     settings = [PolicySettings()] * len(promises)
     return _Tuning(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -43,3 +44,12 @@ class Scores:
             padded = np.pad(log_p, ((0, 0), (0, 1)), constant_values=-np.inf)
             losses.append(-padded[np.arange(len(label)), label.clip(max=log_p.shape[1])])
         return np.stack(losses, axis=1)
+
+
+class Blend(NamedTuple):
+    """Two models' scores and their weighted sum. The second ran only on some reports."""
+
+    scores: Scores
+    first: Scores
+    second: Scores  # zero where it did not run
+    rows: np.ndarray  # (reports,) whether it ran

@@ -40,10 +40,13 @@ from demur.classifier.inference import Inference
 from demur.classifier.model import Model
 from demur.classifier.predictions import Label
 from demur.classifier.remedy import Remedy
+from demur.classifier.settings import SearchTrial
 from demur.classifier.storage import content_checksum, load_model, save_model
 from demur.classifier.training_set import TrainingSet, number_labels
 from demur.corpus.column_names import ColumnNames
 from demur.corpus.labels import unify
+from demur.models.encoder import Encoder
+from demur.models.mtcnn.device import choose_device
 from demur.models.mtcnn.settings import AUTO_DEVICE
 from demur.oncology.fields import field_named
 from demur.text.tokeniser import as_texts
@@ -125,12 +128,24 @@ class Classifier(Estimator):
         tuning = self._tuning({})
         tuning.required_among(tasks)  # a misspelt one is refused before the training
         targets = joint_targets(self.settings, tuning.promises(tasks))
-        rules = HoldRules().updated(self.settings.holds, self.settings.valid_pairs)
+        settings, trials = self.settings, list[SearchTrial]()
+        rules = HoldRules().updated(settings.holds, settings.valid_pairs)
         screener = rules.screener(registry_fields=any(map(field_named, tasks)))
-        data = TrainingSet.read(batches, tasks, self.settings.max_tokens, screener)
-        fitting = Fitting(data, self.settings, targets, remedy, resume, rules)
+        device = str(choose_device(settings.device))
+        encoder = Encoder.fetch(settings.encoder, device) if settings.encoder else None
+        data = TrainingSet.read(batches, tasks, settings.max_tokens, screener, encoder)
+        fitting = Fitting(data, settings, targets, remedy, resume, rules)
+        if settings.search:
+            from demur.classifier.search import search_settings  # here, as it imports Optuna
+
+            data, settings, trials = search_settings(data, settings, resume)
+            fitting = Fitting(data, settings, targets, remedy, resume, rules)
         predictor, self.held_out = fitting.run()
-        described = data.classes, predictor.network.vocabulary.words, self.settings.max_tokens
+        if encoder and not predictor.cascade:
+            _log.warning(
+                "The encoder does not help on held-out texts, so the model does without it."
+            )
+        described = data.classes, predictor.network.vocabulary.words, settings.max_tokens
         self._model = Model(
             content_checksum(described, predictor.tensors()),
             data.classes,
@@ -142,6 +157,8 @@ class Classifier(Estimator):
             columns.named(),
             fitting.curves,
             hold_rules=rules,
+            encoder=encoder if predictor.cascade else None,
+            search=trials,
         )
         return self
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from demur.base.settings import Count, checked
 from demur.classifier.holds import TEXT_HOLDS, HoldEvidence, TextScreener
-from demur.classifier.inference import Inference
+from demur.classifier.inference import DECIDERS, Inference
 from demur.classifier.model import Model
 from demur.classifier.predictions import Label, to_frame
 from demur.classifier.settings import ExplanationSettings
@@ -51,6 +51,7 @@ class Explanation:
     alternatives: str
     reason: str | None
     target: Label  # the class explained
+    decided_by: str = DECIDERS[0]  # the scores explain the network alone
 
     @cached_property
     def hold_evidence(self) -> list[HoldEvidence]:
@@ -125,6 +126,10 @@ class Explanations:
         targets = inference.summary.guesses[:, index] if targets is None else targets
         answers = model.formatter.of_task(task, inference.summary, inference.decisions)
         answers["explained_class"] = model.formatter.labels[task].take(targets)
+        if model.encoder:
+            answers["decided_by"] = pa.array(DECIDERS, pa.large_string()).take(
+                inference.deciders(index)
+            )
         scores = inference.gradinp(index, targets)
         return cls(
             model, index, texts, inference.tokens, scores, targets, pa.table(answers), inference

@@ -23,6 +23,7 @@ from demur.classifier.training_set import TrainingSet
 from demur.corpus.column_names import TEACH_ONLY
 from demur.corpus.requirements import training_problems
 from demur.corpus.splits import assign_folds, hold_out
+from demur.models.cascade import Cascade
 from demur.models.mtcnn import checkpoint
 from demur.models.mtcnn.ensemble import Ensemble
 from demur.models.mtcnn.network import Mtcnn
@@ -35,6 +36,7 @@ ONE_SPLIT_FROM = 100_000  # a fifth of these is enough, and the network hardly m
 HELD_OUT, MOST_HELD_OUT = 0.2, 100_000
 LEAST_SAMPLED = 100  # patients, beside reports that only teach; each fold then has some
 LITTLE_TEXT = 1_000_000  # tokens; less is soon overfitted, and cheap to try schedules on
+CASCADE_REPORTS = 4000  # held out, on which the encoder's blend is chosen
 VALIDATION_REPORTS = 1000  # held-out reports scored after each epoch, for the curves
 _SHAPING = (*vars(NetworkSettings()), "mode", "folds", "min_patients", "max_tokens", "seed")
 
@@ -49,6 +51,7 @@ class Fitting:
     remedy: Remedy | None = None
     resume: Path | None = None  # a folder
     hold_rules: HoldRules = field(default_factory=HoldRules)
+    cascade: Cascade | None = None  # its blends and cuts are kept; None: the first fold chooses
     curves: dict[str, list[dict[str, float]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -126,14 +129,35 @@ class Fitting:
             self.curves[title] = state.epochs
         ensemble = Ensemble(subset.vocabulary, members, data.class_counts)
         labels = self.targets.labels[rows]
-        return Predictor.fit(ensemble, subset, labels, data.class_counts, settings.seed)
+        predictor = Predictor.fit(ensemble, subset, labels, data.class_counts, settings.seed)
+        return replace(predictor, cascade=self._cascade(ensemble, rows, validation))
+
+    def _cascade(
+        self, network: Ensemble, rows: np.ndarray, validation: np.ndarray
+    ) -> Cascade | None:
+        data = self.training_set
+        if data.embeddings is None:
+            return None
+        weights = Cascade.fit_weights(
+            data.embeddings[rows], self.targets.labels[rows], data.class_counts
+        )
+        if self.cascade is None:
+            rows = validation[:CASCADE_REPORTS]
+            scores = network.score(data.corpus.encode(network.vocabulary, rows))
+            self.cascade = Cascade.choose(weights, scores, data.embeddings[rows], data.labels[rows])
+        if self.cascade is None:  # it does not help, so later folds do without it
+            self.training_set = replace(data, embeddings=None)
+        return self.cascade and replace(self.cascade, weights=weights)
 
     def _shortest_good_schedule(self) -> TrainingSettings:
         """Double the epochs for as long as that lowers the loss on one fold."""
         planned, best, least = self.settings.epochs or 0, self.settings, np.inf
         for epochs in sorted({max(2, planned // divisor) for divisor in (8, 4, 2, 1)}):
             settings = replace(self.settings, epochs=epochs)
-            trial = replace(self, settings=replace(settings, networks=1), curves={})
+            plain = replace(self.training_set, embeddings=None)
+            trial = replace(
+                self, training_set=plain, settings=replace(settings, networks=1), curves={}
+            )
             loss = trial._held_out(*next(trial.cross_fit())).mean_loss
             if loss >= least:
                 break
@@ -173,7 +197,8 @@ class Fitting:
         data = self.training_set
         rows = rows[~data.teach_only[rows]]
         tokens = data.corpus.encode(predictor.network.vocabulary, rows)
-        held_out = predictor.held_out(tokens, data.labels[rows], data.patients[rows])
+        embeddings = None if data.embeddings is None else data.embeddings[rows]
+        held_out = predictor.held_out(tokens, data.labels[rows], data.patients[rows], embeddings)
         return replace(self.holds.apply(held_out, data.text_holds[rows]), cases=data.cases[rows])
 
     def _checkpoint(self, title: str) -> Path | None:

@@ -12,8 +12,9 @@ from demur.classifier.fingerprints import Fingerprints
 from demur.classifier.holds import HoldRules, Holds
 from demur.classifier.predictions import Label, PredictionFormatter
 from demur.classifier.predictor import Predictor
-from demur.classifier.settings import TrainingSettings
+from demur.classifier.settings import SearchTrial, TrainingSettings
 from demur.classifier.training_set import Classes
+from demur.models.encoder import Encoder
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Model:
     label_types: dict[str, str] = field(default_factory=dict)  # of the tasks not labelled with text
     certificate: Certificate | None = None  # None until it is tuned
     hold_rules: HoldRules = field(default_factory=HoldRules)
+    encoder: Encoder | None = None
+    search: list[SearchTrial] = field(default_factory=list)  # of the training settings
 
     @property
     def id(self) -> str:

@@ -62,7 +62,8 @@ def scored_batches(
             known = inference.take(np.flatnonzero(seen))
             yield ScoredBatch(frame[seen], known, in_sample=True)
             builder.add(texts.filter(seen), known.tokenised)
-            tables.append(frame[seen].drop(columns="text").assign(**{HOLD: known.text_holds}))
+            table = frame[seen].assign(**{HOLD: known.text_holds})
+            tables.append(table if model.encoder else table.drop(columns="text"))
             spans.append(known.tokenised.spans if explaining else np.zeros((0, 2), np.int32))
     corpus = builder.build()
     # Networks trained on a small part of the corpus would be much weaker than the model.
@@ -91,10 +92,14 @@ def _cross_fitted(
         )
     targets = joint_targets(model.settings, model.require_certificate().promises)
     data, table = TrainingSet.of(corpus, table, model.class_names), table.drop(columns=HOLD)
-    fitting = Fitting(data, model.settings, targets)
+    texts = as_texts(table.pop("text")) if model.encoder else None
+    if model.encoder and texts is not None:
+        data = replace(data, embeddings=model.encoder.embed(texts.to_pylist()))
+    fitting = Fitting(data, model.settings, targets, cascade=model.predictor.cascade)
     for predictor, fold in fitting.cross_fit():
         refitted, size = replace(model, predictor=predictor), predictor.network.batch_size(True)
         for rows in np.split(fold, range(size, len(fold), size)):
             tokenised = corpus.tokenised(rows, spans if explaining else None)
-            inference = Inference(refitted, tokenised, data.text_holds[rows], explaining)
+            own = None if texts is None else texts.take(rows)
+            inference = Inference(refitted, tokenised, data.text_holds[rows], own, explaining)
             yield ScoredBatch(table.iloc[rows], inference, cross_fitted=True)

@@ -1,11 +1,13 @@
 """The settings of fitting and of explaining."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from demur.base.errors import InputError
-from demur.base.settings import Count, CountFromTwo, File, OpenShare, Seed, Settings
+from demur.base.settings import Count, CountFromTwo, File, OpenShare, Range, Seed, Settings
 from demur.models.mtcnn.settings import NetworkSettings
+
+Minutes = Annotated[float, Range("a number of minutes above 0", lambda x: 0 < x < 1e6)]
 
 
 @dataclass(frozen=True)
@@ -21,11 +23,23 @@ class TrainingSettings(NetworkSettings):
     seed: Seed = 0
     holds: File | None = None  # of cues, or "none"; None: built in, for a model of registry fields
     valid_pairs: File | None = None
+    encoder: File | None = None  # a sentence-transformers model's name or folder
+    search: Minutes | None = None  # for Optuna to search the network's settings
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.mode == "joint" and self.networks > 1:
             raise InputError("networks must be 1 in joint mode.")
+        if self.mode != "held_out" and (self.encoder or self.search):
+            raise InputError("encoder and search need the mode held_out.")
+
+
+@dataclass(frozen=True)
+class SearchTrial:
+    settings: dict[str, float]
+    loss: float | None  # on the patients set apart, after its last epoch
+    epochs: int
+    pruned: bool
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ from demur.classifier.holds import HoldRules
 from demur.classifier.migrations import from_format_1
 from demur.classifier.model import Model
 from demur.classifier.predictor import Predictor
-from demur.classifier.settings import TrainingSettings
+from demur.classifier.settings import SearchTrial, TrainingSettings
+from demur.models.encoder import Encoder, EncoderRecord
 from demur.models.mtcnn.device import choose_device
 from demur.models.mtcnn.settings import AUTO_DEVICE
 from demur.text.near_duplicates import SKETCH
@@ -30,6 +31,14 @@ from demur.text.tokens import Vocabulary
 
 FORMAT = 2
 MANIFEST, WEIGHTS, CERTIFICATE = "model.json", "weights.safetensors", "certificate.json"
+ENCODER = "encoder"  # a folder
+# Settings that are about one machine. The model holds the files' content instead.
+UNSTORED: dict[str, Any] = {
+    "device": AUTO_DEVICE,
+    "holds": None,
+    "valid_pairs": None,
+    "encoder": None,
+}
 Json = dict[str, Any]
 
 
@@ -50,7 +59,8 @@ def save_model(model: Model, path: Path | str, inputs: Iterable[Path | str] = ()
         "weights_id": model.weights_id,
         "synthetic": model.synthetic,
         "columns": model.columns,
-        "settings": replace(model.settings, device=AUTO_DEVICE, holds=None, valid_pairs=None),
+        "settings": replace(model.settings, **UNSTORED),
+        "search": model.search,
         "hold_rules": model.hold_rules,
         "classes": model.class_names,
         "label_types": model.label_types,
@@ -60,6 +70,7 @@ def save_model(model: Model, path: Path | str, inputs: Iterable[Path | str] = ()
         "words": vocabulary.words,
     }
     with replacing_folder(path, marker=MANIFEST, inputs=inputs) as folder:
+        manifest["encoder"] = model.encoder and model.encoder.save(folder / ENCODER)
         (folder / WEIGHTS).write_bytes(safetensors.torch.save(tensors))
         _write(folder / MANIFEST, to_plain(manifest), tensors)
         # An untuned model writes an empty one, which replaces any that the folder had.
@@ -83,6 +94,7 @@ def load_model(path: Path | str, device: str = AUTO_DEVICE) -> Model:
     settings = TrainingSettings.of(manifest["settings"] | {"device": device})
     vocabulary = Vocabulary(manifest["words"], tensors["word_keys"].numpy().view(np.uint64))
     class_counts = [len(classes) for classes in manifest["classes"].values()]
+    record: Any = manifest.get("encoder")
     return Model(
         manifest["weights_id"],
         manifest["classes"],
@@ -96,6 +108,8 @@ def load_model(path: Path | str, device: str = AUTO_DEVICE) -> Model:
         manifest["label_types"],
         from_plain(Certificate, certificate) if certificate else None,
         from_plain(HoldRules, manifest.get("hold_rules", {})),
+        record and Encoder.load(folder / ENCODER, from_plain(EncoderRecord, record), device),
+        [from_plain(SearchTrial, each) for each in manifest.get("search", [])],
     )
 
 

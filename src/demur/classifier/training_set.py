@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import torch
+from torch import Tensor
 
 from demur.base.errors import InputError
 from demur.base.names import find_name
@@ -15,6 +17,7 @@ from demur.corpus.labels import unify
 from demur.corpus.requirements import task_name_problems, training_patients
 from demur.corpus.splits import number_groups, teach_only
 from demur.corpus.synthetic import is_synthetic
+from demur.models.encoder import Encoder
 from demur.oncology.code_column import dismissal_class, has_registry_fields
 from demur.text.corpus import CorpusBuilder, TokenisedCorpus
 from demur.text.near_duplicates import number_copies
@@ -34,6 +37,7 @@ class TrainingSet:
     text_holds: np.ndarray
     teach_only: np.ndarray  # no random sample, so never held out
     synthetic: bool = False
+    embeddings: Tensor | None = None  # by the encoder, if there is one. They are never stored
 
     @property
     def rows(self) -> np.ndarray:
@@ -50,10 +54,11 @@ class TrainingSet:
         tasks: Sequence[str],
         max_tokens: int | None,
         screener: TextScreener | None = None,
+        encoder: Encoder | None = None,
     ) -> "TrainingSet":
         """From frames of `text`, `group` and the tasks. It keeps no text."""
         check_task_names(tasks)
-        builder, tables, synthetic = CorpusBuilder(), [], False
+        builder, tables, embedded, synthetic = CorpusBuilder(), [], list[Tensor](), False
         for batch in batches:
             texts = as_texts(batch["text"])
             tokenised = tokenise(texts, max_tokens, with_spans=True)
@@ -66,10 +71,13 @@ class TrainingSet:
                 unify(tables[-1][task], task)
             synthetic |= is_synthetic(batch)
             builder.add(texts, tokenised)
+            embedded += [encoder.embed(texts.to_pylist())] if encoder else []
         if not sum(map(len, tables)):
             raise InputError("There are no reports to learn from.")
         made = cls.of(builder.build(), pd.concat(tables), {task: [] for task in tasks})
-        return replace(made, synthetic=synthetic)
+        return replace(
+            made, synthetic=synthetic, embeddings=torch.cat(embedded) if encoder else None
+        )
 
     @classmethod
     def of(cls, corpus: TokenisedCorpus, table: pd.DataFrame, classes: Classes) -> "TrainingSet":

@@ -11,7 +11,7 @@ FEW_GROUPS = 30  # if they are large too, the column is a category and not a per
 NO_TEXTS = "The texts are empty in every report: name the column that has them with --text."
 _RESERVED = (
     *("id", "text", "group", "auto", "model_id", "overall", "synthetic"),
-    *("words", "scores", "explained_class", "hold_words"),
+    *("words", "scores", "explained_class", "hold_words", "decided_by"),
 )
 TASK_SUFFIXES = ("_guess", "_confidence", "_alternatives", "_reason")
 

@@ -37,7 +37,9 @@ def is_metastasis(report: Report, primaries: int, tables: CueTables) -> bool:
         if not role or report.sections[at] == cues.HISTORY:
             continue
         asks = (match.label and match.last) or report.sections[at] == cues.REMARKS
-        if role == cues.METASTATIC and (asks or denial(matches, at) >= 0):
+        if role == cues.METASTATIC and (
+            asks or denial(matches, at) >= 0 or _heads_specimen(report, at)
+        ):
             continue
         if role == cues.ORIGIN:
             other = cue_beside(matches, at, cues.ORGAN, 1, 2)
@@ -56,6 +58,15 @@ def is_metastasis(report: Report, primaries: int, tables: CueTables) -> bool:
         if mention.affirmed and not primaries:
             show(report, mention)
     return not primaries
+
+
+@subroutine
+def _heads_specimen(report: Report, cue: int) -> bool:
+    """Whether the cue is of a specimen's first cancer, which may lie beside a primary."""
+    for mention in report.mentions:
+        if mention.cue == cue:
+            return mention.leading
+    return False
 
 
 @subroutine

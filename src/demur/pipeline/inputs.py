@@ -19,7 +19,7 @@ from demur.pipeline.paths import project_folder, user_path
 
 def stage_inputs(params: Params) -> dict[str, dict[str, Any]]:
     """By stage. A change to any value reruns that stage."""
-    source, remedies = params.ingest, params.remedies
+    source, remedies, encoder = params.ingest, params.remedies, params.train.encoder
     if source.data not in CORPORA and not user_path(source.data).exists():
         raise InputError(
             f"{source.data} does not exist, and the built-in corpora are {', '.join(CORPORA)}."
@@ -35,6 +35,7 @@ def stage_inputs(params: Params) -> dict[str, dict[str, Any]]:
             "remedies": remedies,
             "columns": [source.text, source.id, source.group, source.case],
             "files": _checksum_unless_none(params.train.holds, params.train.valid_pairs),
+            "encoder": encoder and user_path(encoder).is_dir() and _checksum(encoder),
             "hierarchy": hierarchy if remedies.wanted else None,
             "tune": params.tune if params.train.mode == "joint" or remedies.drop else None,
         },

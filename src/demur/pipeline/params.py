@@ -17,7 +17,15 @@ from demur.corpus.column_names import ColumnNames
 from demur.diagnosis.settings import DiagnosisSettings, RemedySettings
 from demur.topology.settings import TopologySettings
 
-CORPORA = ("demo", "tcga", "newsgroups")
+# Each built-in corpus, and its task if that is no registry field.
+CORPORA = {
+    "demo": None,
+    "tcga": None,
+    "newsgroups": "label",
+    "banking77": "intent",
+    "clinc150": "intent",
+    "msha": "body_part",
+}
 LOCAL_NAME = "demur"  # of the experiment and the registered model, in a project's own store
 # From a scheme to the end of the value, if that may hold a password or a token.
 _SECRET_ADDRESS = re.compile(r"(?<=://)\S*[@?#][^\s'\"]*")

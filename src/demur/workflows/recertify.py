@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 
 from demur.abstention.certificate import Certificate
 from demur.abstention.held_out import HeldOut
@@ -88,12 +89,13 @@ def recertify(
 
 def _held_out(model: Model, reader: DataReader) -> tuple[HeldOut, bool]:
     """For the reports that the model did not train on; and whether any data is synthetic."""
-    builder, tables = CorpusBuilder(), []
+    builder, tables, embedded = CorpusBuilder(), [], list[torch.Tensor]()
     for frame in reader:
         texts = as_texts(frame["text"])
         inference, seen = recognise(model, texts)
         new = inference.take(np.flatnonzero(~seen))
         builder.add(texts.filter(~seen), new.tokenised)
+        embedded += [model.encoder.embed(texts.filter(~seen).to_pylist())] if model.encoder else []
         tables.append(frame[~seen].drop(columns="text").assign(**{HOLD: new.text_holds}))
     table, corpus = pd.concat(tables, ignore_index=True), builder.build()
     if table.empty:
@@ -102,7 +104,8 @@ def _held_out(model: Model, reader: DataReader) -> tuple[HeldOut, bool]:
     patients = patients_of(table["group"], number_copies(corpus))
     patients, cases = cases_of(table, model.class_names, labels, patients)
     tokens = corpus.encode(model.predictor.network.vocabulary, np.arange(len(table)))
-    held_out = replace(model.predictor.held_out(tokens, labels, patients), cases=cases)
+    embeddings = torch.cat(embedded) if embedded else None
+    held_out = replace(model.predictor.held_out(tokens, labels, patients, embeddings), cases=cases)
     synthetic = model.synthetic or is_synthetic(table)
     return model.holds.apply(held_out, table[HOLD].to_numpy()), synthetic
 

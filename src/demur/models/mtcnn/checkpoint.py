@@ -12,6 +12,7 @@ import torch
 from demur.base.files import replacing
 
 FORMAT = 2  # raise it when training changes, so that older checkpoints are not resumed
+STUDY = "search.journal"  # beside the checkpoints
 
 
 def save(
@@ -48,8 +49,8 @@ def restore(
 
 
 def discard(folder: Path) -> None:
-    """Delete a folder's checkpoints, and the folder if they were all that it held."""
-    for epoch in folder.glob("*.epoch"):
-        epoch.unlink()
+    """Delete a folder's checkpoints and study, and the folder if they were all that it held."""
+    for path in (*folder.glob("*.epoch"), *folder.glob(STUDY)):
+        path.unlink()
     with suppress(OSError):
         folder.rmdir()

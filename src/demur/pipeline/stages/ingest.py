@@ -11,7 +11,7 @@ import pandas as pd
 from demur.base.writing import table_writer, write_json, write_table
 from demur.corpus import public
 from demur.corpus.cases import join_by_case, number_cases
-from demur.corpus.column_names import CASE, ColumnNames
+from demur.corpus.column_names import CASE, TEACH_ONLY, ColumnNames
 from demur.corpus.labels import unify
 from demur.corpus.splits import hold_out, hold_out_latest, patients_of
 from demur.corpus.synthetic import generate, is_synthetic
@@ -22,6 +22,8 @@ from demur.text.corpus import CorpusBuilder
 from demur.text.near_duplicates import number_copies
 from demur.text.tokeniser import as_texts, tokenise
 from demur.workflows.data import DataReader, open_for_training
+
+SPLIT = "split"  # a built-in corpus with this column keeps its own test set
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ def main(params: Params) -> IngestResult:
         table, patients = _read_without_texts(reader)
         if source.split_by_date:
             held = hold_out_latest(patients, table[source.split_by_date], source.test_share)
+        elif source.data in CORPORA and SPLIT in table:
+            held = table[SPLIT].str.endswith("test").to_numpy(bool)
         else:
             held = hold_out(patients, source.test_share, source.seed)
         _write_sides(reader, held)
@@ -75,11 +79,11 @@ def _read_without_texts(reader: DataReader) -> tuple[pd.DataFrame, np.ndarray]:
 
 def _open(source: IngestSettings, scratch: Path) -> DataReader:
     keep = (*source.keep, *filter(None, [source.split_by_date]))
-    tasks = tuple(source.tasks or ["label"] * (source.data == "newsgroups")) or None
+    tasks = tuple(source.tasks or filter(None, [CORPORA.get(source.data)])) or None
     if source.data in CORPORA:
         path = scratch / f"{source.data}.parquet"
         write_table(_built_in(source), path)
-        return DataReader(path, ColumnNames(tasks=tasks, keep=keep))
+        return DataReader(path, ColumnNames(tasks=tasks, keep=keep), if_present=[SPLIT, TEACH_ONLY])
     labels = user_path(source.labels) if source.labels else None
     columns = ColumnNames(
         source.text,
@@ -99,7 +103,7 @@ def _open(source: IngestSettings, scratch: Path) -> DataReader:
 def _built_in(source: IngestSettings) -> Iterable[pd.DataFrame]:
     if source.data == "demo":
         return generate(source.demo_reports, source.seed)
-    reports = public.tcga() if source.data == "tcga" else public.newsgroups()
+    reports = getattr(public, source.data)()
     return [reports[reports["text"].str.strip() != ""]]  # a few posts are nothing but header
 
 

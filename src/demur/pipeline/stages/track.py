@@ -13,18 +13,18 @@ from mlflow.entities import Metric
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
-from demur.abstention.search import Trial
 from demur.audit.results import Evaluation
 from demur.base.records import to_plain
 from demur.base.sources import checksum
 from demur.base.writing import write_json
 from demur.classifier.model import Model
-from demur.classifier.storage import load_model
+from demur.classifier.storage import UNSTORED, load_model
 from demur.pipeline import work
 from demur.pipeline.connection import connect
 from demur.pipeline.metrics import headline_metrics
 from demur.pipeline.params import Params
 from demur.pipeline.registry import Registry
+from demur.pipeline.trial_plots import settings_trials, threshold_trials
 
 # None of these may hold report text or ids.
 ARTIFACTS = (
@@ -34,6 +34,7 @@ ARTIFACTS = (
     work.REPORT_WITHOUT_TEXT,
     work.KEYWORDS_WITHOUT_NAMES,
 )
+CHILD_RUNS = 6  # for each task
 SIGNATURE = ModelSignature(
     Schema([ColSpec("string", "text"), ColSpec("string", "id", required=False)]),
     params=ParamSchema([ParamSpec("explain", "string", "")]),
@@ -58,15 +59,15 @@ def _log_run(registry: Registry, params: Params) -> work.TrackedRun:
     data = to_plain(summary) | {"hash": checksum([work.TRAIN, work.TEST])[:16]}
     mlflow.set_experiment(experiment_id=registry.ensure_experiment())
     with mlflow.start_run(run_name=f"{promise} {corpus} {model.id[:6]}", tags=tags) as run:
-        trained = replace(params, train=replace(model.settings, device=params.train.device))
+        named = {name: getattr(params.train, name) for name in UNSTORED}
+        trained = replace(params, train=replace(model.settings, **named))
         logged = to_plain(trained) | {"data": data}
         del logged["track"]  # where a run is kept is no part of it
         mlflow.log_params(dict(_flatten(logged)))
         mlflow.log_metrics(dict(_flatten(headline_metrics(evaluation), "/")))
         mlflow.log_metric("mean_coverage", evaluation.mean_coverage)
         registry.client.log_batch(run.info.run_id, metrics=_curves(model))
-        for task, result in model.require_certificate().results.items():
-            _log_trials(task, result.trials, tags)
+        _log_trials(model, tags)
         for path in ARTIFACTS:
             mlflow.log_artifact(str(path))
         number = _register_model(registry.name, tags)
@@ -83,13 +84,26 @@ def _curves(model: Model) -> list[Metric]:
     ]
 
 
-def _log_trials(task: str, trials: list[Trial], tags: dict[str, str]) -> None:
-    threshold = "expected_errors" if task == "auto" else "alpha"
-    for number, trial in enumerate(trials, 1):
-        figures = {name: float(value) for name, value in vars(trial).items()}
-        with mlflow.start_run(run_name=f"{task} trial {number}", nested=True, tags=tags):
-            mlflow.log_params({"task": task, threshold: figures.pop("threshold")})
-            mlflow.log_metrics(figures)
+def _log_trials(model: Model, tags: dict[str, str]) -> None:
+    """All of them as a table and a plot, and each task's best as child runs."""
+    trials = {task: each.trials for task, each in model.require_certificate().results.items()}
+    mlflow.log_dict(
+        to_plain({"thresholds": trials, "settings": model.search}), "optuna/trials.json"
+    )
+    if any(trials.values()):
+        mlflow.log_figure(threshold_trials(trials), "optuna/thresholds.png")
+    if model.search:
+        mlflow.log_figure(settings_trials(model.search), "optuna/settings.png")
+    for task, own in trials.items():
+        threshold = "expected_errors" if task == "auto" else "alpha"
+        ranked = sorted(
+            enumerate(own, 1), key=lambda x: (bool(x[1].settings), -x[1].coverage * x[1].feasible)
+        )
+        for number, trial in ranked[:CHILD_RUNS]:
+            figures = {name: float(x) for name, x in vars(trial).items() if name != "settings"}
+            with mlflow.start_run(run_name=f"{task} trial {number}", nested=True, tags=tags):
+                mlflow.log_params({"task": task, threshold: figures.pop("threshold")})
+                mlflow.log_metrics(figures)
 
 
 def _register_model(name: str, tags: dict[str, str]) -> str:

@@ -5,7 +5,7 @@ from demur.corpus.column_names import ColumnNames
 from demur.models.mtcnn.checkpoint import discard
 from demur.pipeline import work
 from demur.pipeline.params import Params
-from demur.pipeline.paths import table_path
+from demur.pipeline.paths import table_path, user_path
 from demur.pipeline.remedies import find_remedy
 from demur.workflows.data import open_for_training
 
@@ -13,6 +13,8 @@ from demur.workflows.data import open_for_training
 def main(params: Params) -> None:
     reader = open_for_training(work.TRAIN, work.columns())
     files = {name: table_path(getattr(params.train, name)) for name in ("holds", "valid_pairs")}
+    if (encoder := params.train.encoder) and user_path(encoder).is_dir():
+        files["encoder"] = str(user_path(encoder))
     classifier = Classifier(**vars(params.tune), **vars(params.train)).set_params(**files)
     remedy = find_remedy(params, classifier, reader) if params.remedies.wanted else None
     named = ColumnNames(
