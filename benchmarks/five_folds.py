@@ -1,7 +1,7 @@
 """Train on four folds of the TCGA benchmark, predict the fifth, and pool the five.
 
-python -m benchmarks.five_folds                    ours beside the other methods
-python -m benchmarks.five_folds --tasks 4 --ours   the whole report, without grade
+python -m benchmarks.five_folds                          ours beside the other methods
+python -m benchmarks.five_folds --without joint SVM      without the slowest
 """
 
 import argparse
@@ -17,6 +17,7 @@ from benchmarks.data import TASKS, benchmark_reports
 from demur.classifier.arguments import as_reports, in_batches
 
 CACHE = Path("work/networks")
+REQUIRED = {"three required": ["site", "histology", "laterality"], "four required": TASKS[:4]}
 
 
 def trained(reports, tasks, name, remedy=None, **settings):
@@ -65,33 +66,41 @@ def worst_class(codes, test, task):
     )
 
 
+def methods(train, test, fold, options):
+    """Each method's name, and its codes for the `test` reports."""
+    tasks, name = TASKS[: options.tasks], f"fold{fold}-tasks{options.tasks}"
+    ours = trained(train, tasks, f"{name}-networks{options.networks}", networks=options.networks)
+    yield "demur", ours.predict(test.text)
+    without_holds = demur.Classifier.from_model(ours.model.with_holds("none", None))
+    yield "holds off", without_holds.predict(test.text)
+    yield "softmax threshold", softmax_threshold(ours, test)
+    for row, required in REQUIRED.items():
+        if set(required) < set(tasks):
+            yield row, ours.tune(required=required).predict(test.text)
+    if "joint" not in options.without:
+        yield "joint mode", trained(train, tasks, f"{name}-joint", mode="joint").predict(test.text)
+    if "SVM" not in options.without:
+        yield "SVM, same bound", peers.tf_idf(train, test, tasks)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", type=int, default=5, help="how many of the five")
     parser.add_argument("--networks", type=int, default=1)
     parser.add_argument("--folds", type=int, nargs="+", default=range(5))
-    parser.add_argument("--ours", action="store_true", help="leave out the other methods")
+    parser.add_argument("--without", nargs="+", default=[], choices=["joint", "SVM"])
     options = parser.parse_args()
-    reports, tasks, methods, tests = benchmark_reports(), TASKS[: options.tasks], {}, []
+    reports, tasks, parts, tests = benchmark_reports(), TASKS[: options.tasks], {}, []
     for fold in options.folds:
-        train, test = reports[reports.fold != fold], reports[reports.fold == fold]
-        name = f"fold{fold}-tasks{len(tasks)}"
-        ours = trained(
-            train, tasks, f"{name}-networks{options.networks}", networks=options.networks
-        )
-        found = {"demur": ours.predict(test.text)}
-        if not options.ours:
-            found["joint mode"] = trained(train, tasks, f"{name}-joint", mode="joint").predict(
-                test.text
-            )
-            found["softmax threshold"] = softmax_threshold(ours, test)
-            found["TF-IDF, same bound"] = peers.tf_idf(train, test, tasks)
-        for method, codes in found.items():
-            methods.setdefault(method, []).append(codes)
-        tests.append(test)
+        tests.append(reports[reports.fold == fold])
+        for method, codes in methods(reports[reports.fold != fold], tests[-1], fold, options):
+            parts.setdefault(method, []).append(codes)
     test = pd.concat(tests, ignore_index=True)
-    pooled = {method: pd.concat(parts, ignore_index=True) for method, parts in methods.items()}
-    rows = {method: table_row(codes, test, tasks) for method, codes in pooled.items()}
+    pooled = {method: pd.concat(each, ignore_index=True) for method, each in parts.items()}
+    rows = {
+        method: table_row(codes, test, REQUIRED.get(method, tasks))
+        for method, codes in pooled.items()
+    }
     ours = pooled["demur"]
     rows["demur, never abstaining"] = {
         task: f"{(ours[f'{task}_guess'] == test[task])[test[task].notna()].mean():.3f}"

@@ -1,6 +1,6 @@
 """Every command, Python call and stage, on few and many reports, short and long.
 
-python -m benchmarks.interfaces [peers] [commands] [calls] [stages]
+python -m benchmarks.interfaces [peers] [holds] [commands] [calls] [stages]
 
 The reports are a TCGA test fold, repeated to make up the numbers, and whole or cut to 20 words.
 """
@@ -82,6 +82,15 @@ def peers(folder):
     print("--help:", command("--help"))
 
 
+def holds(folder):
+    """What the holds add to `demur predict` on 100,000 reports."""
+    repeated(prepare(folder)[1], COUNTS[-1]).to_csv(folder / "data.csv", index=False)
+    lines = COMMANDS["predict"], COMMANDS["predict"] + " --holds none"
+    for _ in range(5):
+        on, off = (command(line, folder).seconds for line in lines)
+        print(f"{on:.1f} s with holds, {off:.1f} s without: {on / off:.2f}", flush=True)
+
+
 def commands(folder):
     table = {}
     for key, reports in inputs(prepare(folder)[1]):
@@ -124,7 +133,7 @@ def seconds(work, rounds=1):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (peers, commands, calls, stages)}
+    studies = {study.__name__: study for study in (peers, holds, commands, calls, stages)}
     for name in sys.argv[1:] or studies:
         with tempfile.TemporaryDirectory() as scratch:
             studies[name](Path(scratch))

@@ -15,6 +15,7 @@ from demur.abstention.summary import ScoreSummary
 from demur.base.rows import Rows
 
 LEAST_CONFIDENCE = 2 / 3  # or a task's easy reports would pay for codes that are likely wrong
+LEAST_WEAK_CONFIDENCE = 0.95  # with a weak top logit, since the head saw no out-of-scope text
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ class Gates:
         guesses = summary.guesses
         estimates = [head.predict(summary.head_inputs[:, i]) for i, head in enumerate(self.heads)]
         expected_loss, confidence = np.stack(estimates, axis=2)
-        reasons = (Reason.LOW_CONFIDENCE * (confidence < LEAST_CONFIDENCE)).astype(np.int8)
+        weak = [gate.weak(summary.novelty_features[:, i]) for i, gate in enumerate(self.novelty)]
+        least = np.where(np.stack(weak, axis=1), LEAST_WEAK_CONFIDENCE, LEAST_CONFIDENCE)
+        reasons = (Reason.LOW_CONFIDENCE * (confidence < least)).astype(np.int8)
         familiarity = np.ones(guesses.shape)
         for dependency in self.dependencies:
             reasons[dependency.contradicted(guesses), dependency.fine] = Reason.CONTRADICTION

@@ -20,6 +20,7 @@ DIRECTIONS = 127
 BLOCK = 256  # reports whose cosines then fit in the cache
 ACCEPTED = 0.985  # the least share of held-out right answers that the gate lets through
 ALWAYS_ACCEPTED = 0.75  # this mean ratio to the class means is never declined
+WEAK = 0.08  # this share of held-out reports have what counts as a weak top logit
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class NoveltyIndex:
 class NoveltyGate:
     class_means: list[list[float]]  # (classes, features) on held-out reports given each class
     min_ratio: float  # of the features to those means, on average
+    weak_logit: float = 0.0  # a text that fits no class at all mostly has a top logit under this
 
     @classmethod
     def fit(
@@ -72,9 +74,11 @@ class NoveltyGate:
         counts = np.bincount(guesses, minlength=classes)[:, None]
         means = ((sums + 2 * features.mean(0)) / (counts + 2)).clip(min=0.05)
         ratios = (features / means[guesses]).mean(1)
-        return cls(
-            means.tolist(), min(ALWAYS_ACCEPTED, float(np.quantile(ratios[right], 1 - ACCEPTED)))
-        )
+        min_ratio = min(ALWAYS_ACCEPTED, float(np.quantile(ratios[right], 1 - ACCEPTED)))
+        return cls(means.tolist(), min_ratio, float(np.quantile(features[:, 0], WEAK)))
+
+    def weak(self, features: np.ndarray) -> np.ndarray:
+        return (features[:, :1] < self.weak_logit).any(1)
 
     def ratios(self, features: np.ndarray, guesses: np.ndarray) -> np.ndarray:
         if not self.class_means:

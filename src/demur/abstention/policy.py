@@ -58,13 +58,15 @@ class Policy:
 
     def decide(self, summary: ScoreSummary) -> Decisions:
         summary = self.screen.apply(summary) if self.screen else summary
-        guesses, dismissed = summary.guesses, np.zeros(len(summary), bool)
-        if self.gates is None:
-            reasons = np.maximum(Reason.LOW_CONFIDENCE * summary.declined, summary.held)
-            reasons[summary.empty] = Reason.EMPTY_TEXT
-            auto = ~reasons[:, self.required].any(1)
-            return Decisions(reasons, summary.probability, auto, np.ones(reasons.shape), dismissed)
-        gated, limit = self.gates.apply(summary), self.auto_threshold or -1.0
+        if self.gates:
+            return self.decide_gated(summary.guesses, self.gates.apply(summary))
+        reasons = np.maximum(Reason.LOW_CONFIDENCE * summary.declined, summary.held)
+        reasons[summary.empty] = Reason.EMPTY_TEXT
+        auto, dismissed = ~reasons[:, self.required].any(1), np.zeros(len(summary), bool)
+        return Decisions(reasons, summary.probability, auto, np.ones(reasons.shape), dismissed)
+
+    def decide_gated(self, guesses: np.ndarray, gated: GateResult) -> Decisions:
+        limit, dismissed = self.auto_threshold or -1.0, np.zeros(len(guesses), bool)
         reasons = self.task_reasons(guesses, gated)
         whole = self.whole_reasons(guesses, gated) if self.whole_codes else reasons
         if self.screen:

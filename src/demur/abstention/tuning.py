@@ -186,7 +186,7 @@ class _Tuning:
 
 def _baselines(policy: Policy, split: Split) -> list[Baseline]:
     fitted, baselines = split.fit, []
-    reasons = policy.task_reasons(fitted.guesses, fitted)
+    reasons = policy.decide_gated(fitted.guesses, fitted).reasons
     for task, gate in enumerate(split.gates.novelty):
         own = fitted.reasons[:, task] < Reason.NOT_APPLICABLE, task
         coded, deployed = reasons[own] == Reason.CODED, fitted.deployed[own[0]]

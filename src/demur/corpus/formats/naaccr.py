@@ -16,6 +16,7 @@ from defusedxml.sax import make_parser
 from demur.base.errors import InputError
 from demur.corpus import limits
 from demur.corpus.feed import sections
+from demur.corpus.formats.naaccr_items import original_ids
 from demur.corpus.formats.streams import utf8_blocks
 from demur.corpus.markup import plain_text
 from demur.corpus.patient_names import mask_names
@@ -109,6 +110,7 @@ def _report(items: dict[str, str], log: ReadLog) -> Record:
     report: Record = {**items, "text": _text(items, log)}
     for column, own in _ITEMS.items():
         report[column] = next(filter(None, map(items.get, own)), None)
+    report |= original_ids(items)
     if report["grade"] == _UNKNOWN_GRADE:  # as without a resection, when a biopsy may have one
         known = (items[item] for item in _ITEMS["grade"] if item in items)
         report["grade"] = next((each for each in known if each != _UNKNOWN_GRADE), _UNKNOWN_GRADE)
