@@ -45,7 +45,8 @@ def tune(
         prerequisites=list(prerequisites),
         screen=screen,
         required_tasks=sorted(needed),
-        whole_codes=len(needed) > 1,
+        # Under a lower promise for the whole, the codes that it adds could break a task's.
+        whole_codes=len(needed) > 1 and len({promises[task] for task in needed}) == 1,
     )
     settings = [PolicySettings()] * len(promises)
     return _Tuning(
@@ -185,7 +186,7 @@ class _Tuning:
 
 def _baselines(policy: Policy, split: Split) -> list[Baseline]:
     fitted, baselines = split.fit, []
-    reasons = policy.task_reasons(fitted.guesses, fitted)
+    reasons = policy.decide_gated(fitted.guesses, fitted).reasons
     for task, gate in enumerate(split.gates.novelty):
         own = fitted.reasons[:, task] < Reason.NOT_APPLICABLE, task
         coded, deployed = reasons[own] == Reason.CODED, fitted.deployed[own[0]]
