@@ -119,7 +119,7 @@ def test_drift_that_no_small_file_shows_suspends_one_laboratorys_class(
     found = office.do(overview).suspensions
     assert night > 0 and {(each.cause, each.laboratory) for each in found} == {("drift", "NEW")}
     task, code = found[0].promise, found[0].code
-    doubted = office.export().query(f"{task} == @code")
+    doubted = office.export().loc[lambda rows: rows[task] == code]
     assert len(doubted) and all(task in each for each in doubted.in_doubt)
     office.add(doubted[:1][["id"]].merge(drifting).assign(id="again"))
     office.add(doubted[:1][["id"]].merge(drifting).assign(id="elsewhere", laboratory="old"))

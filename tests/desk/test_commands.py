@@ -73,7 +73,8 @@ def test_users_have_no_default_password(run, model, tmp_path):
 def test_prediction_needs_none_of_the_desks_libraries(model, data, tmp_path):
     code = (
         "import sys; sys.modules.update(dict.fromkeys(['flask', 'sqlalchemy', 'alembic']));"
-        "from demur.cli import main; main(sys.argv[1:], standalone_mode=False); main(['desk', 'add'])"
+        "from demur.cli import main; main(sys.argv[1:], standalone_mode=False);"
+        "main(['desk', 'add'])"
     )
     command = [sys.executable, "-c", code, "predict", model, data, "--out", tmp_path / "codes.csv"]
     done = subprocess.run(command, capture_output=True, text=True)

@@ -71,7 +71,9 @@ class Filing:
         return not (self._rows or self._changes)
 
     def write(self, db: Connection) -> None:
-        for table in (reports, texts, schema.predictions, schema.messages):
+        if rows := self._rows.get(reports):
+            db.execute(reports.insert().values(changed_at=time.time()), rows)
+        for table in (texts, schema.predictions, schema.messages):
             if rows := self._rows.get(table):
                 db.execute(table.insert(), rows)
         for stored, each in self._changes:
@@ -122,7 +124,6 @@ class Filing:
                 "date": arrival.date,
                 "day": each.day or self.today,
                 "received_at": self.now,
-                "changed_at": self.now,
                 "sampled": sampled,
                 "version": 1,
                 "revision": 1,

@@ -88,14 +88,16 @@ def test_a_kill_before_every_statement_of_adding_and_coding(office, database, mo
 
 
 @pytest.mark.slow
-def test_killing_the_commands_at_random_moments(office):
+def test_killing_the_commands_at_random_moments(tmp_path, model):
+    office = Office.create(tmp_path, model)
     path = office.write(tickets(12_000, seed=3))
     office.set(audit_share=0.3)
     with subprocess.Popen([*DEMUR, "desk", "add", office.desk.folder, path]) as adding:
         while adding.poll() is None and not count(office, schema.reports):
             time.sleep(0.005)
         adding.kill()
-    assert 0 < (stored := count(office, schema.reports)) < 12_000
+    stored = count(office, schema.reports)
+    assert 0 < stored < 12_000
     assert_whole(office, stored)
     add_reports(office.desk, [path])
     assert_whole(office, 12_000)
@@ -143,7 +145,8 @@ def test_a_full_disk_refuses_the_rest_and_keeps_what_was_confirmed(tmp_path, mod
                 confirmed.append(number)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
-    assert 600 < (stored := count(office, schema.reports)) < 4600
+    stored = count(office, schema.reports)
+    assert 600 < stored < 4600
     assert_whole(office, stored)
     assert [row.report for row in office.rows(schema.codings)] == confirmed
     add_reports(office.desk, [path])

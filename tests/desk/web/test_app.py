@@ -184,7 +184,9 @@ def test_the_nightly_job(local, data, monkeypatch):
     status = client.get("/api/status").json
     assert status["automated"] + sum(status["backlog"]["by_queue"].values()) == 599
     assert client.get("/api/export?format=exe").json["error"].startswith("The format must")
-    assert not list(office.desk.folder.glob(".demur*"))
+    refusal = client.post("/api/reports", data=f"a,b\n{NAME},2")
+    assert (refusal.status_code, refusal.json["error"][:8]) == (400, "The file")
+    assert NAME not in refusal.text and not list(office.desk.folder.glob(".demur*"))
 
 
 def test_every_reason_has_plain_words():

@@ -263,7 +263,8 @@ def test_a_managers_day(office, keys, clear, unclear):
 
 def test_tls_and_the_link_that_signs_in(office, tmp_path):
     cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=desk -addext subjectAltName=IP:127.0.0.1"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=desk"
+    request += " -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(
         [*request.split(), "-out", cert, "-keyout", key], check=True, capture_output=True
     )
