@@ -165,7 +165,7 @@ def main():
     for (phase, what), times in sorted(crowd.times.items()):
         median, p95, most = 1000 * np.percentile(times, [50, 95, 100])
         print(
-            f"{phase}: {what}: n {len(times)}, median {median:.0f}, p95 {p95:.0f}, max {most:.0f} ms"
+            f"{phase}: {what} ({len(times)}): median {median:.0f}, p95 {p95:.0f}, max {most:.0f} ms"
         )
     print(f"Given to two coders: {len(crowd.taken) - len(set(crowd.taken))} of {len(crowd.taken)}")
 

@@ -13,7 +13,7 @@ from flask import Response, send_file
 from demur.base.errors import InputError
 from demur.corpus.column_names import ColumnNames
 from demur.desk import commands
-from demur.desk.errors import StoreError
+from demur.desk.errors import ConflictError, StoreError
 from demur.desk.web.context import desk, user
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def in_own_process(work: Callable[..., T], *arguments: Any) -> T:
     """In a thread, it would hold Python's lock and slow every coder."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         try:
-            return pool.submit(work, *arguments).result()
+            return pool.submit(_with_plain_errors, work, *arguments).result()
         except BrokenExecutor:
             raise StoreError(
                 "The work was stopped, perhaps for lack of memory: try again."
@@ -60,6 +60,16 @@ def send_export(suffix: str, training: bool) -> Response:
             raise _without_path(error, path) from None
         # It is open, so it can be sent after its name is gone.
         return send_file(path.open("rb"), as_attachment=True, download_name=path.name)
+
+
+def _with_plain_errors(work: Callable[..., T], *arguments: Any) -> T:
+    """Some of the readers' errors take several arguments, and can't be unpickled."""
+    try:
+        return work(*arguments)
+    except (ConflictError, StoreError):
+        raise
+    except InputError as error:
+        raise InputError(str(error)) from None
 
 
 def _without_path(error: InputError, path: Path) -> InputError:
