@@ -84,8 +84,7 @@ def last_lifted(
 def under_suspensions(prediction: Prediction, laboratory: str, active: Sequence[Row]) -> Prediction:
     withheld = {
         each.promise: DRIFT if each.cause == SuspensionCause.DRIFT else SUSPENDED
-        for each in active
-        if _covers(each, prediction, laboratory)
+        for each in _covering(active, prediction, laboratory)
     }
     return prediction.without(withheld) if withheld else prediction
 
@@ -106,9 +105,8 @@ def promises_in_doubt(report: StoredReport, active: Sequence[Row]) -> list[str]:
     standing |= {AUTO} if state == State.AUTO else {SCREEN} if state == State.DISMISSED else set()
     doubted = (
         each.promise
-        for each in active
+        for each in _covering(active, report.prediction, report.row.laboratory)
         if report.number >= each.first_report
-        and _covers(each, report.prediction, report.row.laboratory)
     )
     return sorted(standing.intersection(doubted))
 
@@ -143,11 +141,17 @@ def recall(desk: Desk, number: int, user: str) -> int:
     return len(numbers)
 
 
-def _covers(suspension: Row, prediction: Prediction, laboratory: str) -> bool:
-    if suspension.model_id != prediction.model_id:
-        return False
-    if suspension.promise in (AUTO, SCREEN):
-        return prediction.auto if suspension.promise == AUTO else prediction.dismissed
-    code = prediction.own_codes().get(suspension.promise)
-    in_class = code is not None and suspension.code in (None, code)
-    return in_class and suspension.laboratory in (None, laboratory)
+def _covering(active: Sequence[Row], prediction: Prediction, laboratory: str) -> list[Row]:
+    """The suspensions that apply to one of this report's answers."""
+    if not active:
+        return []
+    answers = prediction.own_codes()
+    answers |= {AUTO: ""} if prediction.auto else {SCREEN: ""} if prediction.dismissed else {}
+    return [
+        each
+        for each in active
+        if (each.code is None or each.code == answers.get(each.promise))
+        and each.promise in answers
+        and each.laboratory in (None, laboratory)
+        and each.model_id == prediction.model_id
+    ]
