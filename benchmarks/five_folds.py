@@ -53,7 +53,7 @@ def table_row(codes, test, tasks):
 
 
 def _cell(right, coded):
-    return f"{right[coded].mean():.3f} @ {coded.mean():.3f}" if coded.any() else "codes nothing"
+    return f"{right[coded].mean():.4f} @ {coded.mean():.3f}" if coded.any() else "codes nothing"
 
 
 def worst_class(codes, test, task):

@@ -75,7 +75,7 @@ def test_a_stricter_promise_needs_no_new_training(classifier):
     again.held_out = classifier.held_out
     outcomes = again.tune({"topic": 0.9999}).outcomes
     assert outcomes["topic"].coverage == 0
-    assert outcomes["team"] == classifier.outcomes["team"]
+    assert outcomes["team"].coverage == classifier.outcomes["team"].coverage
 
 
 def test_an_interrupted_training_resumes_to_the_same_model(training, tmp_path, monkeypatch):

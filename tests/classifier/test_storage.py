@@ -19,7 +19,7 @@ FORMAT_1, FORMAT_2 = (Path(__file__).parents[1] / f"format_{number}" for number 
 
 def assert_gives_format_1s_answers(folder):
     expected = pd.read_csv(FORMAT_1 / "expected.csv", dtype=str).set_index("text")
-    codes = demur.load(folder).predict(expected.index).set_index(expected.index)
+    codes = demur.load(folder, holds="none").predict(expected.index).set_index(expected.index)
     assert set(codes.model_id) == {"b3c3ca0c3483"}
     assert {"auto", "site", "site_reason"} <= set(expected)
     for column in expected:
@@ -45,6 +45,12 @@ def test_format_1_opens_and_is_saved_as_format_2_with_the_same_answers(tmp_path)
         FORMAT_1 / "model" / storage.WEIGHTS
     ).read_bytes()
     assert_gives_format_1s_answers(folder)
+
+
+def test_format_1_gets_the_holds():
+    texts = ["left breast: carcinoma", "left breast: negative for carcinoma"]
+    reasons = demur.load(FORMAT_1 / "model").predict(texts).site_reason
+    assert (reasons == "no cancer").tolist() == [False, True]
 
 
 def test_format_2_opens_as_it_was_first_written(tmp_path):

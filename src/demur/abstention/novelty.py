@@ -20,7 +20,7 @@ DIRECTIONS = 127
 BLOCK = 256  # reports whose cosines then fit in the cache
 ACCEPTED = 0.985  # the least share of held-out right answers that the gate lets through
 ALWAYS_ACCEPTED = 0.75  # this mean ratio to the class means is never declined
-WEAK = 0.08  # this share of held-out reports have what counts as a weak top logit
+WEAK = 0.08  # this share of the average class's held-out reports has a weak top logit
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,9 @@ class NoveltyGate:
         means = ((sums + 2 * features.mean(0)) / (counts + 2)).clip(min=0.05)
         ratios = (features / means[guesses]).mean(1)
         min_ratio = min(ALWAYS_ACCEPTED, float(np.quantile(ratios[right], 1 - ACCEPTED)))
-        return cls(means.tolist(), min_ratio, float(np.quantile(features[:, 0], WEAK)))
+        weights = 1 / counts[guesses, 0]  # or the weak logits would be the rare classes' usual ones
+        weak_logit = np.quantile(features[:, 0], WEAK, weights=weights, method="inverted_cdf")
+        return cls(means.tolist(), min_ratio, float(weak_logit))
 
     def weak(self, features: np.ndarray) -> np.ndarray:
         return (features[:, :1] < self.weak_logit).any(1)

@@ -113,7 +113,8 @@ def choose(
         return None
     aim = min(promise + MARGIN, accuracy[certified].max())
     tried = _search(curve, certified & (accuracy >= aim), seed)
-    best = max(tried, key=lambda trial: (trial.feasible, trial.coverage, -trial.threshold))
+    # Of equals the boldest, or a task's codes would depend on the report passing as a whole.
+    best = max(tried, key=lambda trial: (trial.feasible, trial.coverage, trial.threshold))
     figures = best.threshold, best.coverage, best.accuracy, best.lower_bound
     return TuningResult(promise, "met", *figures, trials=tried)
 

@@ -91,9 +91,8 @@ class _Tuning:
             tune_auto(for_auto, policies, promise, self.seed, limit),
             self._policy(deployed, tuned),
         )
-        policy = replace(
-            policy, auto_threshold=whole.threshold, baselines=_baselines(policy, deployed)
-        )
+        policy = replace(policy, auto_threshold=whole.threshold)
+        policy = replace(policy, baselines=_baselines(policy, deployed))
         return policy, [*(tuned[task] for task in tasks), whole]
 
     def _prepare(self) -> tuple[Split, list[Split], list[Split], dict[int, list[Trial]]]:

@@ -116,5 +116,5 @@ def _follows_title(mention: _Mention, folded: str) -> bool:
 
 @cache
 def _meaningful() -> frozenset[str]:
-    lines = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines()
+    lines = Path(__file__).with_name("patient_names.txt").read_text(encoding="utf-8").splitlines()
     return frozenset(word for line in lines for word in line.partition("#")[0].split())

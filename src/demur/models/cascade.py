@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
 from demur.base.scores import Blend, Scores
 
-RIDGE = 0.3
+RIDGE = 5.0
+SCALE = 10  # the outputs are logits over this, so about 0 to 1, as the auxiliary model's are
 SURE = 0.995  # the network's held-out accuracy on the texts that it keeps to itself
 AIM, LEAST_GAIN = 0.975, 0.01  # the encoder must add this much to the share coded at that accuracy
 BLENDS = np.geomspace(1, 32, 11)
@@ -25,13 +27,13 @@ class Cascade:
 
     @staticmethod
     def fit_weights(embeddings: Tensor, labels: np.ndarray, class_counts: Sequence[int]) -> Tensor:
-        """Ridge regression on one-hot labels. It keeps sums over texts, and no text's embedding."""
-        inputs, weights = _with_intercept(embeddings).double(), []
-        for label, count in zip(torch.from_numpy(labels).long().T, class_counts, strict=True):
-            x = inputs[label >= 0]
-            sums = torch.zeros(count, x.shape[1]).double().index_add_(0, label[label >= 0], x)
-            weights.append(torch.linalg.solve(x.T @ x + RIDGE * torch.eye(x.shape[1]), sums.T))
-        return torch.cat(weights, dim=1).float()
+        """A logistic regression for each task. It keeps no text's embedding."""
+        inputs, tasks = _with_intercept(embeddings), torch.from_numpy(labels).long().T
+        weights = [
+            _logistic_regression(inputs[label >= 0], label[label >= 0], count)
+            for label, count in zip(tasks, class_counts, strict=True)
+        ]
+        return torch.cat(weights, dim=1)
 
     @classmethod
     def choose(
@@ -63,13 +65,29 @@ class Cascade:
         return Blend(replace(scores, logits=logits), scores, Scores.from_logits(second), rows)
 
 
+@torch.enable_grad()
+def _logistic_regression(inputs: Tensor, labels: Tensor, classes: int) -> Tensor:
+    weights = torch.zeros(inputs.shape[1], classes, requires_grad=True)
+    optimiser = torch.optim.LBFGS([weights], max_iter=60, line_search_fn="strong_wolfe")
+
+    def objective() -> Tensor:
+        optimiser.zero_grad()
+        loss = cross_entropy(SCALE * (inputs @ weights), labels, reduction="sum")
+        value = (loss + RIDGE * weights.square().sum() / 2) / max(len(labels), 1)
+        value.backward()
+        return value.detach()
+
+    optimiser.step(objective)
+    return weights.detach()
+
+
 def _blend_and_cut(first: Tensor, second: Tensor, labels: Tensor) -> tuple[float, float]:
     if not len(labels):
         return 0.0, 0.0
     _, cut = _coded_share(first, labels, SURE)
     doubtful = (first.softmax(1).amax(1) < cut)[:, None]
     blended = [first + blend * second * doubtful for blend in BLENDS]
-    best = int(np.argmin([torch.nn.functional.cross_entropy(x, labels) for x in blended]))
+    best = int(np.argmin([cross_entropy(x, labels) for x in blended]))
     gain = _coded_share(blended[best], labels, AIM)[0] - _coded_share(first, labels, AIM)[0]
     return (float(BLENDS[best]), cut) if gain >= LEAST_GAIN else (0.0, 0.0)
 
