@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./run.sh [CORPUS]   run the pipeline on demo, tcga, newsgroups, or by default what params.yaml names
+# ./run.sh [CORPUS]   run the pipeline on a corpus that params.yaml lists, or by default on its data
 # ./run.sh test       lint, types and tests
 # ./run.sh desk       the review desk, on the last run's model and test reports
 # ./run.sh ui         the MLflow UI on these runs

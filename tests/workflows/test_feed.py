@@ -82,7 +82,7 @@ def test_codes_and_cases_are_read_back_from_xml_and_excel(run, predict, home, tm
     back = Reader(tmp_path / "codes.xml").read().set_index("id")
     kept = codes[codes.reportable != "no"]
     assert back.site.fillna("").to_dict() == kept.site.to_dict()
-    assert "site_decided_by" in pd.read_excel(tmp_path / "cases.xlsx")
+    assert "site_decided_by" in pd.read_excel(tmp_path / "cases.xlsx", engine="calamine")
 
 
 def test_the_audit_judges_the_screen_and_the_cases(run, home, tmp_path):

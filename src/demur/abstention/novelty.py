@@ -80,7 +80,7 @@ class NoveltyGate:
         return cls(means.tolist(), min_ratio, float(weak_logit))
 
     def weak(self, features: np.ndarray) -> np.ndarray:
-        return (features[:, :1] < self.weak_logit).any(1)
+        return np.any(features[:, :1] < self.weak_logit, axis=1)
 
     def ratios(self, features: np.ndarray, guesses: np.ndarray) -> np.ndarray:
         if not self.class_means:

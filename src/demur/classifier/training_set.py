@@ -14,7 +14,7 @@ from demur.classifier.holds import TextScreener, text_holds
 from demur.corpus.cases import join_by_case, number_cases, singletons_for_missing
 from demur.corpus.column_names import CASE, TEACH_ONLY
 from demur.corpus.labels import unify
-from demur.corpus.requirements import task_name_problems, training_patients
+from demur.corpus.requirements import NO_TEXTS, task_name_problems, training_patients
 from demur.corpus.splits import number_groups, teach_only
 from demur.corpus.synthetic import is_synthetic
 from demur.models.encoder import Encoder
@@ -74,7 +74,9 @@ class TrainingSet:
             embedded += [encoder.embed(texts.to_pylist())] if encoder else []
         if not sum(map(len, tables)):
             raise InputError("There are no reports to learn from.")
-        made = cls.of(builder.build(), pd.concat(tables), {task: [] for task in tasks})
+        if not (corpus := builder.build()).tokens.lengths.any():
+            raise InputError(NO_TEXTS)
+        made = cls.of(corpus, pd.concat(tables), {task: [] for task in tasks})
         return replace(
             made, synthetic=synthetic, embeddings=torch.cat(embedded) if encoder else None
         )

@@ -7,12 +7,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from demur.base.errors import InputError
 from demur.base.progress import with_progress
 from demur.corpus.column_names import LABORATORY, TEACH_ONLY, ColumnNames
 from demur.corpus.read_log import Fate
 from demur.corpus.reader import Data, Reader
-from demur.corpus.requirements import NO_TEXTS
 from demur.corpus.splits import teach_only
 from demur.oncology.fields import task_for
 
@@ -32,12 +30,7 @@ class DataReader(Reader):
     """A reader that shows its progress, and has notes at the end on what it could not use."""
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
-        has_text = False
-        for frame in with_progress(super().__iter__(), self.paths[0].name):
-            has_text = has_text or any(map(str.strip, frame["text"]))
-            yield frame
-        if self.candidates and not has_text and not self.log.lenient:
-            raise InputError(NO_TEXTS)
+        return iter(with_progress(super().__iter__(), self.paths[0].name))
 
     @property
     def files(self) -> tuple[Path, ...]:

@@ -6,7 +6,6 @@ import pytest
 from demur.base.errors import InputError
 from demur.corpus.column_names import ColumnNames
 from demur.corpus.reader import Reader
-from demur.workflows.data import DataReader
 
 XML = """<?xml version="1.0" encoding="UTF-8"?>
 <NaaccrData xmlns="http://naaccr.org/naaccrxml">
@@ -121,7 +120,7 @@ def test_names_are_masked_and_are_no_columns(tmp_path):
         opened(tmp_path, content, tasks=(), keep=("nameLast",))
 
 
-def test_labelled_reports_need_text(tmp_path):
+def test_training_needs_text(run, tmp_path):
     (tmp_path / "a.xml").write_bytes(patient({"primarySite": "C504"}))
-    with pytest.raises(InputError, match="texts are empty"):
-        DataReader(tmp_path / "a.xml").read()
+    said = run("train", tmp_path / "a.xml", "--out", tmp_path / "model", fails=True)
+    assert "texts are empty" in said

@@ -12,7 +12,7 @@ from demur.base.progress import with_progress
 from demur.base.settings import Count, checked
 from demur.corpus.synthetic.feed_writer import FeedWriter
 from demur.corpus.synthetic.messages import Accession, message, write_batch
-from demur.corpus.synthetic.timeline import ReportKind, Specimen, Timeline
+from demur.corpus.synthetic.timeline import PlannedReport, ReportKind, Timeline
 
 CASE_LIST = "cases.csv"
 MESSAGE_FILES = "synthetic-????-??.hl7"
@@ -35,7 +35,7 @@ def write_feed(folder: Path, count: int, seed: int = 0) -> dict[str, int]:
         case_list = csv.DictWriter(file, CASE_COLUMNS, lineterminator="\n")
         case_list.writeheader()
 
-        def register(accession: Accession, specimen: Specimen) -> None:
+        def register(accession: Accession, specimen: PlannedReport) -> None:
             case_list.writerow(_case_row(accession, specimen, seed))
 
         messages = _messages(count, seed, register)
@@ -46,7 +46,7 @@ def write_feed(folder: Path, count: int, seed: int = 0) -> dict[str, int]:
 
 
 def _messages(
-    count: int, seed: int, register: Callable[[Accession, Specimen], None]
+    count: int, seed: int, register: Callable[[Accession, PlannedReport], None]
 ) -> Iterator[tuple[date, str]]:
     """Each message and its day, in order. `register` is called for each report that will stand."""
     rng, writer = Random(f"feed delays {seed}"), FeedWriter(Random(f"feed words {seed}"))
@@ -72,9 +72,9 @@ def _messages(
     yield from sorted(waiting)
 
 
-def _in_date_order(patients: Iterator[list[Specimen]]) -> Iterator[Specimen]:
+def _in_date_order(patients: Iterator[list[PlannedReport]]) -> Iterator[PlannedReport]:
     """Patients come in order of their first specimen, so only their later ones need to wait."""
-    waiting: list[tuple[date, int, Specimen]] = []
+    waiting: list[tuple[date, int, PlannedReport]] = []
     order = itertools.count()
     for specimens in patients:
         for specimen in specimens:
@@ -84,7 +84,7 @@ def _in_date_order(patients: Iterator[list[Specimen]]) -> Iterator[Specimen]:
     yield from (specimen for *_, specimen in sorted(waiting))
 
 
-def _case_row(accession: Accession, specimen: Specimen, seed: int) -> dict[str, object]:
+def _case_row(accession: Accession, specimen: PlannedReport, seed: int) -> dict[str, object]:
     row = {"id": accession.id, "patient_id": accession.patient_id, "kind": specimen.kind.value}
     if specimen.tumour_number is None:
         return {**row, "reportable": "no"}

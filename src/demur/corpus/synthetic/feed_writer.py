@@ -11,7 +11,7 @@ from typing import NamedTuple
 from demur.corpus.synthetic.cases import Statement, Tumour
 from demur.corpus.synthetic.catalogue import HISTOLOGIES, SYSTEMS, read_toml
 from demur.corpus.synthetic.sections import Sections, laboratory_of, split_sections
-from demur.corpus.synthetic.timeline import ReportKind, Specimen
+from demur.corpus.synthetic.timeline import PlannedReport, ReportKind
 from demur.corpus.synthetic.writer import LABORATORIES, Writer, sentence_case
 
 FEED_PHRASES = read_toml("feed_phrases.toml")
@@ -59,7 +59,7 @@ class FeedWriter:
         self._boilerplate = _BoilerplateWriter(rng, same_wordings=True)
         self._fill = self._boilerplate.fill
 
-    def issues(self, specimen: Specimen) -> list[Issue]:
+    def issues(self, specimen: PlannedReport) -> list[Issue]:
         """All that the laboratory says of a specimen, in the order in which it is sent."""
         issues = self._by_kind(specimen)
         if self._rng.random() < NAME_PRINTED:
@@ -72,7 +72,7 @@ class FeedWriter:
             issues.append(Issue({"addendum": self._one("harmless_addendum")}))
         return issues
 
-    def _by_kind(self, specimen: Specimen) -> list[Issue]:
+    def _by_kind(self, specimen: PlannedReport) -> list[Issue]:
         tumour, statement = specimen.tumour, specimen.statement
         if specimen.kind in FEED_PHRASES["kinds"]:
             return [Issue(self._without_tumour(specimen, specimen.kind))]
@@ -100,7 +100,7 @@ class FeedWriter:
     def _cancer(self, tumour: Tumour, statement: Statement) -> Sections:
         return split_sections(self._ordinary.write(tumour, statement), tumour.patient)
 
-    def _without_tumour(self, specimen: Specimen, kind: ReportKind) -> Sections:
+    def _without_tumour(self, specimen: PlannedReport, kind: ReportKind) -> Sections:
         tumour, phrases = specimen.tumour, FEED_PHRASES["kinds"][kind]
         text = self._boilerplate.write(tumour, specimen.statement)
         sections, slots = split_sections(text, tumour.patient), self._slots(specimen)
@@ -117,7 +117,7 @@ class FeedWriter:
             _add(sections, "diagnosis", self._one("resection", size=size), "\n")
         return sections
 
-    def _slots(self, specimen: Specimen) -> dict[str, str]:
+    def _slots(self, specimen: PlannedReport) -> dict[str, str]:
         histology, other = HISTOLOGIES[specimen.tumour.histology], specimen.other
         name, organ = self._fill([histology.name]), other.site.organ
         other_name = self._fill([HISTOLOGIES[other.histology].name])
@@ -136,7 +136,7 @@ class FeedWriter:
         name, look = self._rng.choice(lesions[self._rng.choice([tumour.site.system] * 3 + ["any"])])
         return {"lesion": self._fill([name]), "lesion_look": self._fill([look])}
 
-    def _metastasis(self, specimen: Specimen) -> Sections:
+    def _metastasis(self, specimen: PlannedReport) -> Sections:
         sections, origin = self._cancer(specimen.other, specimen.statement), specimen.tumour.site
         spread = self._one("spread")
         verdict = _BEFORE_FINDING.sub(
@@ -155,7 +155,7 @@ class FeedWriter:
         _add(first, "comment", self._one("two_primaries"))
         return first
 
-    def _mistaken(self, specimen: Specimen, side: bool) -> Sections:
+    def _mistaken(self, specimen: PlannedReport, side: bool) -> Sections:
         """A first version with another histology, with no tumour or, if `side`, the wrong side."""
         tumour, rng = specimen.tumour, self._rng
         if side and tumour.laterality in _OTHER_SIDE and rng.random() < 0.5:

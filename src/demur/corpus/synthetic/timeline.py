@@ -71,7 +71,7 @@ _NO_ORGAN = ("C76", "C80")
 _SEX = {f"C{n}": "F" for n in range(50, 59)} | {f"C{n}": "M" for n in range(60, 64)}
 
 
-class Specimen(NamedTuple):
+class PlannedReport(NamedTuple):
     day: date
     kind: ReportKind
     tumour: (
@@ -101,7 +101,7 @@ class Timeline:
         self._next_tumour = next(self._tumours)
         self._tumour_numbers = itertools.count(1)
 
-    def patients(self, count: int) -> Iterator[list[Specimen]]:
+    def patients(self, count: int) -> Iterator[list[PlannedReport]]:
         """Each patient's specimens, in order of the first, until `count` reports stand."""
         standing, patient = 0, 0
         while standing < count:
@@ -115,7 +115,7 @@ class Timeline:
                     break
             yield specimens
 
-    def _specimens(self, patient: int, day: date) -> Iterator[Specimen]:
+    def _specimens(self, patient: int, day: date) -> Iterator[PlannedReport]:
         rng = self._rng
         sites: list[str] = []
         earlier: Tumour | None = None
@@ -137,7 +137,7 @@ class Timeline:
 
     def _reportable(
         self, tumour: Tumour, statements: list[Statement], diagnosed: date, sites: list[str]
-    ) -> list[Specimen]:
+    ) -> list[PlannedReport]:
         """Each kind takes the place of an ordinary report, so a tumour gains no evidence by it."""
         rng, number = self._rng, next(self._tumour_numbers)
         delays = [0, *sorted(rng.randint(7, TUMOUR_SPAN_DAYS) for _ in statements[1:])]
@@ -153,12 +153,12 @@ class Timeline:
             elif kind == ReportKind.TWO_PRIMARIES:
                 other = self._cancer(tumour.patient, [*sites, tumour.site.code])
             day = diagnosed + timedelta(delay)
-            specimens.append(Specimen(day, kind, tumour, statement, other, number, diagnosed))
+            specimens.append(PlannedReport(day, kind, tumour, statement, other, number, diagnosed))
         return specimens
 
     def _not_reportable(
         self, patient: int, day: date, sites: list[str], earlier: Tumour | None
-    ) -> Specimen:
+    ) -> PlannedReport:
         """Specimens come from the organs that cancers do, so that the organ tells nothing."""
         rng = self._rng
         followed_up = earlier and rng.random() < HISTORY_AFTER_TUMOUR
@@ -175,7 +175,7 @@ class Timeline:
             tumour = rng.choice([earlier, tumour])
         else:
             other = rng.choice([tumour, self._cancer(patient, [*sites, tumour.site.code])])
-        return Specimen(day, kind, tumour, Statement(None, tumour.histology), other)
+        return PlannedReport(day, kind, tumour, Statement(None, tumour.histology), other)
 
     def _cancer(self, patient: int, sites: list[str]) -> Tumour:
         """An invasive cancer that is in no case list, for a patient with specimens from `sites`."""
