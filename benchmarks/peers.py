@@ -44,7 +44,8 @@ def fast_text(texts, labels, classes, new):
         rows = [f"__label__{y} {x}\n" for x, y in zip(lines(texts), labels, strict=True)]
         path.write_text("".join(np.random.default_rng(0).permutation(rows)), encoding="utf-8")
         settings = {"lr": 1.0, "epoch": 25, "wordNgrams": 2, "bucket": 200_000, "dim": 50}
-        model = fasttext.train_supervised(str(path), **settings, thread=1, verbose=0)
+        # With fewer threads, it initialises only part of its matrix.
+        model = fasttext.train_supervised(str(path), **settings, thread=10, verbose=0)
     table = np.zeros((len(new), classes))
     for row, names, scores in zip(table, *model.predict(lines(new), k=-1), strict=True):
         row[[int(name.removeprefix("__label__")) for name in names]] = scores

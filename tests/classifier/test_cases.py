@@ -49,9 +49,10 @@ def test_without_a_certificate_for_cases_only_single_reports_are_coded(classifie
     assert cases.team_reason.fillna("").tolist() == ["accuracy not proved", ""]
 
 
-def test_a_sequence_number_counts_within_its_patient():
-    names, patients = pd.Series(["1", "01", "1", "T17", "t17", None]), pd.Series(list("aabcdd"))
-    assert pd.factorize(number_cases(names, patients))[0].tolist() == [0, 0, 1, 2, 2, 3]
+def test_a_case_never_spans_patients():
+    names = pd.Series(["1.0", "01", "1", "T1", "t1", "T1", "1"])
+    patients = pd.Series([*"aabccd", None])
+    assert pd.factorize(number_cases(names, patients))[0].tolist() == [0, 0, 1, 2, 2, 3, 4]
     assert number_cases(names, patients)[-1] == -1
 
 
@@ -67,7 +68,8 @@ LUNG, BREAST, UNSURE = 0, 1, Reason.LOW_CONFIDENCE
         ([(0, BREAST, 0, 1), (0, BREAST, 0, 2), (5, BREAST, 0, -1)], [0, 1, 0], "???"),
         ([(0, LUNG, 0, -1), (900, LUNG, 0, -1)], [0, 1], "-?"),
         ([(0, LUNG, UNSURE, -1), (9, BREAST, 0, -1)], [0, 1], "?-"),
-        ([(0, LUNG, Reason.METASTASIS, -1), (9, BREAST, 0, -1)], [1, 1], "--"),
+        ([(0, LUNG, Reason.METASTASIS, -1), (9, BREAST, 0, -1)], [0, 1], "?-"),
+        ([(0, LUNG, 0, -1), (9, LUNG, Reason.METASTASIS, -1)], [0, 1], "-?"),
         ([(0, LUNG, 0, -1), (9, LUNG, Reason.NO_CANCER, -1)], [0, 1], "--"),
         ([(np.nan, LUNG, 0, -1), (9, LUNG, 0, -1)], [0, 0], "??"),
     ],

@@ -1,5 +1,6 @@
 import time
 
+import pandas as pd
 import pytest
 
 from demur.desk import coding, erasure
@@ -29,6 +30,14 @@ def test_an_erased_patient_is_in_no_row_and_no_file_and_does_not_come_back(offic
     assert office.add(FEED).reports == {Filed.ERASED: 1, Filed.UNCHANGED: 1}
     assert not any(map(office.holds, secrets)) and office.holds("Ravensworth")
     assert len(office.rows(schema.checks)) == checks
+
+
+def test_erasure_ignores_the_case_of_any_letter(office):
+    patients, texts = ["Ölçer", "ölçer", "Olcer"], ["Wombat one", "Wombat two", "Ravensworth"]
+    office.add(pd.DataFrame({"id": list("abc"), "patient_id": patients, "text": texts}))
+    rows = office.do(erasure.reports_to_erase, "ÖLÇER")
+    assert len(rows) == 2 and erasure.erase(office.desk, rows[0].number, "meg")
+    assert not office.holds("Wombat") and office.holds("Ravensworth")
 
 
 def test_old_texts_are_dropped_once_finished_and_their_codes_stay(office, monkeypatch):

@@ -15,7 +15,7 @@ _NO_TUMOUR = {
     Reason.NOT_COLLECTED,
     Reason.EMPTY_TEXT,
 }
-_ANY_ORGAN = {Reason.METASTASIS, Reason.MULTIPLE_PRIMARIES, Reason.CHANGED_DIAGNOSIS}
+_ANY_ORGAN = {Reason.MULTIPLE_PRIMARIES, Reason.CHANGED_DIAGNOSIS}
 
 
 class Clues(NamedTuple):
@@ -60,6 +60,8 @@ def _place(report: Clues, proposals: list[_Proposal], window: int) -> None:
         for each in tumours
         if report.reason in _ANY_ORGAN
         or (each.first.organ == report.organ and not 0 <= each.side != report.side >= 0)
+        # A metastasis may be of a cancer that no other report shows.
+        if Reason.METASTASIS not in (report.reason, each.first.reason)
     ]
     fitting = [each for each in alike if not 0 < window < abs(report.day - each.first.day)]
     if not fitting:

@@ -12,12 +12,14 @@ MOST_REPORTS = 1000  # in a case
 def number_cases(names: pd.Series, groups: pd.Series) -> np.ndarray:
     """A number for each report's case; -1 where it has none.
 
-    A name of one or two digits, such as a tumour's sequence number, counts within its patient.
+    A name counts within its patient, since it may be no more than a sequence number. So where
+    other reports have patients, one without is in no case.
     """
-    names = names.astype("string").str.strip()
-    within = names.str.fullmatch(r"\d\d?").to_numpy(bool, na_value=False)
-    patients = np.where(within, number_groups(groups), -1)
-    named = number_groups(names.mask(within, names.str.zfill(2)))
+    # A spreadsheet may have written 01 as 1 or 1.0.
+    names = names.astype("string").str.strip().str.replace(r"^0*(\d\d?)(\.0)?$", r"\1", regex=True)
+    named, patients = number_groups(names), number_groups(groups)
+    if (patients >= 0).any():
+        named = np.where(patients >= 0, named, -1)
     cases = pd.factorize(named.astype(np.int64) * (len(names) + 1) + patients)[0]
     if np.bincount(cases[named >= 0]).max(initial=0) > MOST_REPORTS:
         raise InputError(f"A case has over {MOST_REPORTS:,} reports: --case must name one tumour.")

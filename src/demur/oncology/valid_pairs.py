@@ -25,9 +25,10 @@ def parse_valid_pairs(rows: Iterable[tuple[str, str]], path: Path) -> ValidPairs
     pairs = defaultdict[str, set[int]](set)
     for number, (sites, histologies) in enumerate(rows, 1):
         ranges, codes = list(_site_ranges(sites)), list(_histologies(histologies))
-        if not ranges or not codes:
-            lacking = "histology such as 8140" if ranges else "site such as C34"
-            raise InputError(f"Row {number} of {path} has no {lacking}.")
+        if not ranges or any(each[:3] > each[4:] for each in ranges):
+            raise InputError(f"Row {number} of {path} has no site such as C34 or C340-C349.")
+        if not codes:
+            raise InputError(f"Row {number} of {path} has no histology such as 8140 or 8140-8147.")
         for each in ranges:
             pairs[each].update(codes)
     if not pairs:
