@@ -6,7 +6,7 @@ from sqlalchemy import Connection, Row, delete, exists, null, select
 
 from demur.desk.folder import Desk
 from demur.desk.reports import load_report
-from demur.desk.search import of_patient, same_patient
+from demur.desk.search import of_patient
 from demur.desk.store.schema import checks, erasures, messages, notes, reports, texts, tokens
 from demur.desk.store.values import get_settings, log_event
 
@@ -31,14 +31,13 @@ def erase(desk: Desk, number: int, user: str) -> bool:
     """
     with desk.exclusive(wait=False), desk.writing() as db:
         one = load_report(db, number).row
-        own = same_patient(one) if one.patient_key else reports.c.number == number
-        rows = db.execute(select(reports).where(own)).all()
-        numbers = select(reports.c.number).where(own)
+        rows = _patients_reports(db, one) if one.patient_key else [one]
+        numbers = [row.number for row in rows]
         digests = {desk.digest(row.sent_id, row.patient_key) for row in rows}
         db.execute(delete(erasures).where(erasures.c.digest.in_(digests)))
         db.execute(erasures.insert(), [{"digest": digest} for digest in digests])
         db.execute(checks.update().where(checks.c.report.in_(numbers)), {"disputed": False})
-        db.execute(delete(reports).where(own))
+        db.execute(delete(reports).where(reports.c.number.in_(numbers)))
         db.execute(tokens.update().values(search=null(), queue_filter=null()))  # they may name them
         log_event(db, user, f"Erased a patient's {len(rows):,} reports.")
     return desk.database.purge()
@@ -70,3 +69,9 @@ def drop_old_texts(desk: Desk) -> int:
             log_event(db, None, f"Dropped the texts of {len(numbers):,} reports.")
         desk.database.purge()
     return len(numbers)
+
+
+def _patients_reports(db: Connection, one: Row) -> list[Row]:
+    """Compared here, since SQLite's `lower` knows only ASCII letters."""
+    namesakes = db.execute(select(reports).where(reports.c.patient_key == one.patient_key))
+    return [row for row in namesakes if row.patient.casefold() == one.patient.casefold()]

@@ -102,7 +102,7 @@ def find_patient() -> str:
         rows = erasure.reports_to_erase(db, request.form["patient"])
     patients: dict[object, list[Row]] = {}
     for row in rows:
-        patients.setdefault(row.patient.lower() or row.number, []).append(row)
+        patients.setdefault(row.patient.casefold() or row.number, []).append(row)
     return render_template("erase.html", patients=list(patients.values()))
 
 
