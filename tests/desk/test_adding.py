@@ -62,6 +62,11 @@ def test_reports_that_share_an_id_stay_apart(office):
     assert [row.version for row in office.rows(schema.texts)] == [1] * 4
 
 
+def test_an_id_loses_the_control_characters_that_xml_cannot_hold(office):
+    office.add(pd.DataFrame({"id": ["7\x01"], "patient_id": ["a\x1bb"], "text": ["refund"]}))
+    assert office.export().loc[0, ["id", "patient_id"]].tolist() == ["7", "ab"]
+
+
 def test_a_changed_row_reopens_its_report_and_the_old_file_does_not_undo_it(office, fresh):
     ticket = fresh[fresh.vague][:1].assign(patient_id="p")
     office.add(ticket)

@@ -1,5 +1,6 @@
 """A report on its way into the desk."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from demur.base.errors import InputError
 from demur.corpus.dates import day_ranges
 
 LONGEST_ID = 200
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
 class MessageThread(NamedTuple):
@@ -44,14 +46,16 @@ class Arrival(NamedTuple):
 
 
 def tidy(arrival: Arrival) -> Arrival:
-    """As both databases can store it: PostgreSQL takes no NUL, and indexes no long value."""
+    """As both databases can store it: PostgreSQL takes no NUL, and indexes no long value.
+    One control character in an id would stop every later export as XML.
+    """
     names = arrival[:5]
     if max(map(len, names)) > LONGEST_ID:
         raise InputError(
             f"A report's id, patient, case, laboratory or date is over {LONGEST_ID} characters "
             "long: check the columns."
         )
-    own, patient, case, laboratory, date = [x.replace("\0", "").strip() for x in names]
+    own, patient, case, laboratory, date = [_CONTROLS.sub("", x).strip() for x in names]
     text = arrival.text.replace("\0", " ")
     return Arrival(own, patient, case, laboratory.upper(), date, text, arrival.thread)
 
