@@ -76,6 +76,15 @@ def test_undo_does_not_take_back_anothers_change(office, vague):
         office.do(coding.undo, ANN)
 
 
+def test_undo_does_not_take_a_question_from_the_managers(office, vague):
+    office.save(number := office.next())
+    office.do(coding.ask_manager, number, BOB, "Is this right?")
+    with pytest.raises(ConflictError, match="gone to the managers"):
+        office.do(coding.undo, ANN)
+    office.do(coding.answer, number, MEG, "No.")
+    assert office.do(coding.undo, ANN) == number
+
+
 def test_an_open_field_needs_a_known_code_or_one_declared_new(office, vague):
     number = office.next()
     for codes, message in (({}, "Choose a code for topic"), ({"topic": "lat"}, "not a code")):

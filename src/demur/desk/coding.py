@@ -105,6 +105,8 @@ def undo(db: Connection, user: User) -> int:
     report = load_report(db, last.report)
     if (report.row.coding, report.row.revision) != (last.revision, last.revision):
         raise ConflictError("The last report that you saved has changed since: find it by Search.")
+    if report.row.queue == Queue.MANAGER:
+        raise ConflictError("The last report that you saved has gone to the managers since.")
     earlier = select(codings.c.content).filter_by(report=last.report, version=last.version)
     earlier = earlier.where(codings.c.revision < last.revision).order_by(codings.c.revision.desc())
     model = described_model(db, report.prediction.model_id)
