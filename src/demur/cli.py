@@ -434,8 +434,9 @@ def desk_init(**options: Any) -> object:
 @data_argument
 def desk_add(**options: Any) -> object:
     """Code the reports of DATA, and queue those that need a person."""
-    from demur.desk.commands import add
+    from demur.desk.commands import add, yield_to_coders
 
+    yield_to_coders()
     return add(**options)
 
 

@@ -1,5 +1,6 @@
 """The work of `demur desk`'s commands. Each imports what it needs, since torch is slow to load."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,6 +33,11 @@ def add(
         from demur.desk.adding import add_reports
 
         return add_reports(desk, data, columns, user)
+
+
+def yield_to_coders() -> None:
+    """Lower this process's priority, since people wait for the server and nobody waits for it."""
+    os.nice(10)
 
 
 def user(

@@ -26,7 +26,8 @@ FORMATS, SCRATCH_PREFIX = ("csv", "xlsx", "parquet", "xml"), ".demur-transfer-"
 
 def in_own_process(work: Callable[..., T], *arguments: Any) -> T:
     """In a thread, it would hold Python's lock and slow every coder."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context, initializer=commands.yield_to_coders) as pool:
         try:
             return pool.submit(_with_plain_errors, work, *arguments).result()
         except BrokenExecutor:
