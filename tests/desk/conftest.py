@@ -11,6 +11,12 @@ from tests.desk.postgres import running_postgres
 _NAMES = (f"desk{number}" for number in itertools.count())
 
 
+@pytest.fixture(autouse=True)
+def same_priority(monkeypatch):
+    """`add` lowers its process's, which here is the tests'."""
+    monkeypatch.setattr("os.nice", lambda increment: 0)
+
+
 @pytest.fixture(scope="session")
 def model(classifier, tmp_path_factory):
     """Without the drift check, which would rightly fire on the tickets that tests pick out."""

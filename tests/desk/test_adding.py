@@ -122,3 +122,9 @@ def test_a_feed_added_file_by_file_ends_as_if_read_at_once(office, tmp_path):
     standing = [row for row in office.rows(schema.reports) if row.state != "withdrawn"]
     found = {row.id: text_of(office, row.number) for row in standing}
     assert found == dict(zip(whole.id, whole.text, strict=True))
+
+
+def test_a_row_that_shared_its_id_with_another_patients_is_not_doubled_when_sent_alone(office):
+    both = pd.DataFrame({"id": "X", "patient_id": ["a", "b"], "text": ["billing", "shipping"]})
+    assert office.add(both).reports == {Filed.NEW: 2}
+    assert office.add(both[1:]).reports == {Filed.UNCHANGED: 1}

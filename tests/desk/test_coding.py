@@ -131,3 +131,11 @@ def test_search_and_filters(office, unclear, clear):
     assert office.next(only=ReportFilter(name="d")) == 4
     with pytest.raises(InputError, match="2024-01-31"):
         found(first_day="yesterday")
+
+
+def test_a_manager_cannot_code_blind_again_after_seeing_the_models_codes(office, clear):
+    office.set(audit_share=1)
+    office.add(clear[:1])
+    office.finish(MEG)
+    with pytest.raises(ConflictError, match="model's codes"):
+        office.do(coding.undo, MEG)

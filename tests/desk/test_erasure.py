@@ -52,3 +52,9 @@ def test_old_texts_are_dropped_once_finished_and_their_codes_stay(office, monkey
     assert office.add(FEED).reports == {Filed.UNCHANGED: 2}
     assert not office.holds(NAME) and office.holds("Ravensworth")
     assert office.export().team[0] == "billing" and office.export(training=True).empty
+
+
+def test_an_erased_report_does_not_come_back_without_its_patient(office):
+    office.add(pd.DataFrame({"id": ["a"], "patient_id": ["p"], "text": ["Wombat"]}))
+    erasure.erase(office.desk, 1, "meg")
+    assert office.add(pd.DataFrame({"id": ["a"], "text": ["Wombat"]})).reports == {Filed.ERASED: 1}

@@ -107,6 +107,8 @@ def undo(db: Connection, user: User) -> int:
         raise ConflictError("The last report that you saved has changed since: find it by Search.")
     if report.row.queue == Queue.MANAGER:
         raise ConflictError("The last report that you saved has gone to the managers since.")
+    if report.row.sampled and not is_blind(report, user):  # a second answer would pass for blind
+        raise ConflictError("You can now see the model's codes for it: change it through Search.")
     earlier = select(codings.c.content).filter_by(report=last.report, version=last.version)
     earlier = earlier.where(codings.c.revision < last.revision).order_by(codings.c.revision.desc())
     model = described_model(db, report.prediction.model_id)

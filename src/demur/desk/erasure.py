@@ -34,6 +34,11 @@ def erase(desk: Desk, number: int, user: str) -> bool:
         rows = _patients_reports(db, one) if one.patient_key else [one]
         numbers = [row.number for row in rows]
         digests = {desk.digest(row.sent_id, row.patient_key) for row in rows}
+        # A file may bring the same text again without its patient.
+        wordings = select(reports.c.sent_id, texts.c.digest).join(texts)
+        digests |= {
+            desk.digest(*x) for x in db.execute(wordings.where(texts.c.report.in_(numbers)))
+        }
         db.execute(delete(erasures).where(erasures.c.digest.in_(digests)))
         db.execute(erasures.insert(), [{"digest": digest} for digest in digests])
         db.execute(checks.update().where(checks.c.report.in_(numbers)), {"disputed": False})

@@ -182,9 +182,13 @@ class Filing:
         if not db.scalar(select(erasures.c.digest).limit(1)):
             return set()
         ids = {
-            self.desk.digest(each.id, patient): each.id
+            self.desk.digest(each.id, key): each.id
             for each in arrivals
-            for patient in {each.patient.casefold(), *(each.thread.patients if each.thread else ())}
+            for key in {
+                each.patient.casefold() or self.desk.digest(each.text),
+                each.patient.casefold(),
+                *(each.thread.patients if each.thread else ()),
+            }
         }
         found = db.scalars(select(erasures.c.digest).where(erasures.c.digest.in_(ids)))
         return {ids[digest] for digest in found}

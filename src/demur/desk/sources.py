@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from demur.classifier.model import Model
 
 
+_Uses = dict[tuple[str, str], list[tuple[str, int]]]  # by id and laboratory: patient, text's hash
+
+
 class ArrivalReader:
     def __init__(
         self, desk: Desk, model: "Model", paths: Sequence[Path], columns: ColumnNames
@@ -57,7 +60,7 @@ class ArrivalReader:
     def _rows_of(self, path: Path) -> Iterator[Arrival]:
         reader = open_texts(self.model, path, self.columns, DATE)
         has_ids = any(map(reader.has_column, self.columns.names_for("id")))
-        copies, uses = Counter[str](), dict[tuple[str, str], list[int]]()
+        copies, uses = Counter[str](), _Uses()
         for frame in reader:
             cells = [
                 frame[column].fillna("").tolist() if column else [""] * len(frame)
@@ -78,11 +81,15 @@ class ArrivalReader:
         self.notes["reports have no id, and are named by their content"] += 1
         return arrival._replace(id=name if copies[name] == 1 else f"{name}#{copies[name]}")
 
-    def _numbered(self, arrival: Arrival, uses: dict[tuple[str, str], list[int]]) -> Arrival:
-        """Rows of one file never correct each other: those that differ are different reports."""
-        contents = uses.setdefault((arrival.id, arrival.laboratory), [])
-        if (content := hash((arrival.patient, arrival.text))) not in contents:
-            contents.append(content)
+    def _numbered(self, arrival: Arrival, uses: _Uses) -> Arrival:
+        """Rows of one file never correct each other: those that differ are different reports.
+
+        Another patient's needs no number, and must have none, or it would be new when sent alone.
+        """
+        seen = uses.setdefault((arrival.id, arrival.laboratory), [])
+        if (content := (arrival.patient.casefold(), hash(arrival.text))) not in seen:
+            seen.append(content)
+        contents = [each for each in seen if arrival.is_same_report(arrival.laboratory, each[0])]
         if content == contents[0]:
             return arrival
         self.notes["reports numbered, as their id is another's in the same file"] += 1
