@@ -17,7 +17,8 @@ FOLDER = Path("work/feed")
 
 def reader(name, reports, seed):
     demo(reports, FOLDER / name, seed, feed=True)
-    columns = ColumnNames(tasks=tuple(TASKS), labels=FOLDER / name / "cases.csv", case="tumour_id")
+    labels = FOLDER / name / "cases.csv"
+    columns = ColumnNames(tasks=tuple(TASKS), labels=labels, case="tumour_id", keep=("date",))
     return Reader(sorted(FOLDER.glob(f"{name}/*.hl7")), columns)
 
 
