@@ -27,7 +27,7 @@ def encoder(tmp_path_factory):
     pieces = ["[UNK]", *stems, *(f"##{letter}" for letter in string.ascii_lowercase)]
     tokenizer = Tokenizer(models.WordPiece({piece: i for i, piece in enumerate(pieces)}))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    weights = torch.eye(len(pieces))[:, : len(stems) + 1]
+    weights = torch.eye(len(pieces), len(stems) + 1)
     folder = tmp_path_factory.mktemp("encoder")
     SentenceTransformer(modules=[StaticEmbedding(tokenizer, weights)]).save(str(folder))
     return folder
