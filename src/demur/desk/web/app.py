@@ -32,7 +32,7 @@ _log = logging.getLogger("demur.desk")
 
 
 def create_app(desk: Desk, tls: bool = False) -> Flask:
-    app = Flask(__name__)
+    app = Flask(__name__, template_folder="templates", static_folder="static")
     app.config.update(
         SECRET_KEY=desk.secret_key(),
         SESSION_COOKIE_NAME=f"desk-{desk.digest('cookie')[:8]}",  # cookies ignore the port
