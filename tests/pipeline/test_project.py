@@ -12,6 +12,8 @@ from demur.pipeline.project import init_project
 from tests.pipeline.projects import ODD_NAME, Project, holds_secret
 from tests.tickets import NAME, NUMBER
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):

@@ -15,6 +15,8 @@ from distributed.utils import open_port
 
 import demur
 
+pytestmark = pytest.mark.slow
+
 
 def test_torchrun_trains_the_same_model(data, fresh, tmp_path):
     train = ["train", data, "--tasks", "topic,plan", "--mode", "none", "--epochs", "1", "--out"]
