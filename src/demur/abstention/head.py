@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from demur.abstention.held_out import HeldOut
 from demur.base.loss import abstention_loss
+from demur.base.optimisation import minimise
 
 FITTED_ALPHA = 0.01  # the least loss that the head can expect
 LOSS_CAP = 3.0  # or a few wrong labels would steer the fit
@@ -60,16 +61,11 @@ def _fit_linear(
         return [0.0] * (inputs.shape[1] + 1)
     centre, scale = inputs.mean(0, np.float64), inputs.std(0, np.float64).clip(min=1e-3)
     standard = torch.tensor((inputs - centre) / scale)
-    weights = torch.zeros(inputs.shape[1] + 1, dtype=torch.float64, requires_grad=True)
-    optimiser = torch.optim.LBFGS([weights], max_iter=100, line_search_fn="strong_wolfe")
 
-    def objective() -> torch.Tensor:
-        optimiser.zero_grad()
+    def objective(weights: torch.Tensor) -> torch.Tensor:
         penalty = ridge * weights[:-1].square().sum() + 0.01 * weights[-1].square()
-        value = (loss(standard @ weights[:-1] + weights[-1]).sum() + penalty / 2) / len(inputs)
-        value.backward()
-        return value.detach()
+        return (loss(standard @ weights[:-1] + weights[-1]).sum() + penalty / 2) / len(inputs)
 
-    optimiser.step(objective)
-    slopes = weights.detach().numpy()[:-1] / scale
+    weights = minimise(objective, torch.zeros(inputs.shape[1] + 1, dtype=torch.float64), 100)
+    slopes = weights.numpy()[:-1] / scale
     return [*slopes.tolist(), float(weights[-1].item() - slopes @ centre)]

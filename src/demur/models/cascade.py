@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from demur.base.optimisation import minimise
 from demur.base.scores import Blend, Scores
 
 RIDGE = 5.0
@@ -65,20 +66,12 @@ class Cascade:
         return Blend(replace(scores, logits=logits), scores, Scores.from_logits(second), rows)
 
 
-@torch.enable_grad()
 def _logistic_regression(inputs: Tensor, labels: Tensor, classes: int) -> Tensor:
-    weights = torch.zeros(inputs.shape[1], classes, requires_grad=True)
-    optimiser = torch.optim.LBFGS([weights], max_iter=60, line_search_fn="strong_wolfe")
-
-    def objective() -> Tensor:
-        optimiser.zero_grad()
+    def objective(weights: Tensor) -> Tensor:
         loss = cross_entropy(SCALE * (inputs @ weights), labels, reduction="sum")
-        value = (loss + RIDGE * weights.square().sum() / 2) / max(len(labels), 1)
-        value.backward()
-        return value.detach()
+        return (loss + RIDGE * weights.square().sum() / 2) / max(len(labels), 1)
 
-    optimiser.step(objective)
-    return weights.detach()
+    return minimise(objective, torch.zeros(inputs.shape[1], classes), 60)
 
 
 def _blend_and_cut(first: Tensor, second: Tensor, labels: Tensor) -> tuple[float, float]:

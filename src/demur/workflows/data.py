@@ -30,7 +30,7 @@ class DataReader(Reader):
     """A reader that shows its progress, and has notes at the end on what it could not use."""
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
-        return iter(with_progress(super().__iter__(), self.paths[0].name))
+        return with_progress(super().__iter__(), self.paths[0].name)
 
     @property
     def files(self) -> tuple[Path, ...]:

@@ -37,10 +37,8 @@ class Tally:
     dismissed: int = 0
 
     def add(self, tasks: Iterable[str], decisions: Decisions) -> None:
-        self.rows, self.dismissed = (
-            self.rows + len(decisions),
-            self.dismissed + decisions.dismissed.sum(),
-        )
+        self.rows += len(decisions)
+        self.dismissed += decisions.dismissed.sum()
         counts = (decisions.reasons == Reason.CODED).sum(0).tolist()
         self.coded.update(dict(zip(tasks, counts, strict=True)) | {"auto": decisions.done.sum()})
         for reason, count in zip(
